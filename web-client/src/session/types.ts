@@ -1,0 +1,88 @@
+/** The boundary between the screens and everything behind them: workers, audio, storage and the network. */
+import type { ReadonlySignal } from '@preact/signals';
+import type {
+  CallRecord,
+  CallView,
+  ConnectionView,
+  ContactView,
+  InviteView,
+  LinkView,
+  TickTraffic,
+} from '@sotto/shared/view';
+
+/** The public figures of the server's plan. */
+export interface PlanView {
+  readonly tickMs: number;
+  readonly roundTicks: number;
+  readonly mailboxBytes: number;
+  readonly channels: number;
+  readonly rows: number;
+}
+
+export interface SessionState {
+  /** What invites say about their sender. Empty until the user has chosen it. */
+  readonly name: string;
+  /** False until the first connection has bound this identity to the server. Invites need that. */
+  readonly bound: boolean;
+  readonly connection: ConnectionView;
+  readonly plan: PlanView | undefined;
+  readonly contacts: readonly ContactView[];
+  readonly invites: readonly InviteView[];
+  readonly call: CallView;
+  readonly muted: boolean;
+  /** Newest first. */
+  readonly history: readonly CallRecord[];
+  /** How many missed calls are newer than the last `markHistorySeen`. */
+  readonly unseenMissed: number;
+  /** Whether the server runs an echo contact. */
+  readonly echoOffered: boolean;
+  /** Set when the browser refuses to save, or a worker has crashed: a sentence for the user. */
+  readonly fault: string | undefined;
+}
+
+export interface AudioState {
+  /** The browser won't play sound until the user has clicked or typed in this page. */
+  readonly blocked: boolean;
+  /** Why the microphone did not open for the present or last call. The user can still listen. */
+  readonly microphoneProblem: 'denied' | 'missing' | 'busy' | undefined;
+}
+
+/**
+ * What the user can do. A promise rejects with an `Error` whose message is a sentence for the user.
+ * A `link` is whatever was pasted or scanned: a whole URL, with any text around it, or the bare code.
+ */
+export interface Actions {
+  setName(name: string): Promise<void>;
+  createInvite(): Promise<InviteView>;
+  cancelInvite(id: string): Promise<void>;
+  /** Checks that this identity could accept the link, and changes nothing. */
+  inspectLink(link: string): Promise<LinkView>;
+  /** Adds the sender as a contact. After an invite, the contact's `reply` has to be sent back. */
+  acceptLink(link: string): Promise<ContactView>;
+  /** Asks the server for its echo contact, which the server of course notices. */
+  addEcho(): Promise<ContactView>;
+  renameContact(id: string, name: string): Promise<void>;
+  setVerified(id: string, verified: boolean): Promise<void>;
+  removeContact(id: string): Promise<void>;
+  markHistorySeen(): Promise<void>;
+  call(contactId: string): Promise<void>;
+  answer(): Promise<void>;
+  decline(): Promise<void>;
+  hangUp(): Promise<void>;
+  setMuted(muted: boolean): Promise<void>;
+  /** Going offline ends a call. Going online also tries again after a halt. */
+  setOnline(online: boolean): Promise<void>;
+}
+
+export interface Session extends Actions {
+  readonly state: ReadonlySignal<SessionState>;
+  readonly audio: ReadonlySignal<AudioState>;
+  /** The last 256 ticks, oldest first. */
+  readonly traffic: ReadonlySignal<readonly TickTraffic[]>;
+  /** Call it from a click or key press. The session plays the ring tones itself. */
+  unblockAudio(): void;
+  /** Asks for the microphone again during a call. */
+  retryMicrophone(): void;
+  /** Deletes the identity, its contacts and its history from this browser. Reload the page afterwards. */
+  erase(): Promise<void>;
+}
