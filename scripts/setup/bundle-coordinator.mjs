@@ -1,0 +1,28 @@
+// Bundles the server's programs with our workspaces inside and npm packages left outside.
+// It runs as its own process, because it is the one script that imports an npm package.
+
+import { build } from 'esbuild';
+import { root } from '../lib/paths.mjs';
+
+/** @type {import('esbuild').Plugin} */
+const npmPackagesOutside = {
+  name: 'npm-packages-outside',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^./]/ }, ({ path }) =>
+      path.startsWith('@sotto/') ? undefined : { external: true },
+    );
+  },
+};
+
+await build({
+  absWorkingDir: root,
+  entryPoints: { cli: './coordinator/src/cli.ts', echo: './coordinator/src/echo/main.ts' },
+  outdir: 'coordinator/dist',
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  sourcemap: true,
+  plugins: [npmPackagesOutside],
+  // esbuild has already printed the errors, and a stack would push them out of the log's tail.
+}).catch(() => process.exit(1));

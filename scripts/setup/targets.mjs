@@ -1,0 +1,71 @@
+// Everything that the set-up can build, by name. Each target first makes sure of what it needs.
+
+import { join } from 'node:path';
+import { buildDir, root } from '../lib/paths.mjs';
+import { UserError } from '../lib/process.mjs';
+import { ensureCoordinatorBundle, ensureWebBundle } from './bundles.mjs';
+import { ensureCompiled } from './cpp.mjs';
+import { ensurePackages } from './packages.mjs';
+import { checkPrerequisites } from './prerequisites.mjs';
+import { ensureSqlite } from './sqlite.mjs';
+import { ensureToolchain } from './toolchain.mjs';
+
+/** @type {Record<string, { needs: string[], make: () => Promise<void> }>} */
+const TARGETS = {
+  packages: { needs: [], make: ensurePackages },
+  sqlite: { needs: ['packages'], make: async () => ensureSqlite(await ensureToolchain()) },
+  native: {
+    needs: [],
+    make: async () =>
+      ensureCompiled(await ensureToolchain(), 'native', {
+        title: 'Compiling the worker',
+        goal: 'sotto-worker',
+        outputs: [join(buildDir, 'native/sotto-worker')],
+      }),
+  },
+  'native-tests': {
+    needs: ['native'],
+    make: async () =>
+      ensureCompiled(await ensureToolchain(), 'native', {
+        title: 'Compiling the C++ tests',
+        goal: 'sotto-tests',
+        outputs: [join(buildDir, 'native/sotto-tests')],
+      }),
+  },
+  wasm: {
+    needs: [],
+    make: async () =>
+      ensureCompiled(await ensureToolchain(), 'wasm', {
+        title: 'Compiling the wasm module',
+        goal: 'all',
+        outputs: [join(root, 'wasm/dist/sotto.mjs'), join(root, 'wasm/dist/sotto.wasm')],
+      }),
+  },
+  web: { needs: ['packages', 'wasm'], make: ensureWebBundle },
+  coordinator: { needs: ['packages', 'wasm'], make: ensureCoordinatorBundle },
+};
+
+/** What `sotto serve` needs besides the page. */
+export const SERVER = ['packages', 'sqlite', 'native', 'wasm', 'coordinator'];
+export const PRODUCT = [...SERVER, 'web'];
+
+/**
+ * Brings the named targets up to date, one at a time: the compilers already use every core.
+ * @param {readonly string[]} names
+ * @returns {Promise<void>}
+ */
+export async function build(names) {
+  checkPrerequisites();
+  /** @type {Set<() => Promise<void>>} */
+  const inOrder = new Set();
+  /** @type {(name: string) => void} */
+  const add = (name) => {
+    const target = Object.hasOwn(TARGETS, name) ? TARGETS[name] : undefined;
+    if (!target)
+      throw new UserError(`No target "${name}". The targets are: ${Object.keys(TARGETS).join(', ')}.`);
+    target.needs.forEach(add);
+    inOrder.add(target.make);
+  };
+  names.forEach(add);
+  for (const make of inOrder) await make();
+}

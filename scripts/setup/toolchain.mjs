@@ -1,0 +1,81 @@
+// The pinned programs from conda-forge. Each set has its own prefix in the cache, named after its pins.
+
+import { rmSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { fingerprint } from '../lib/fingerprint.mjs';
+import { cacheDir, findProgram } from '../lib/paths.mjs';
+import { ensure } from '../lib/step.mjs';
+import { CONDA_CLIENTS } from './prerequisites.mjs';
+
+const COMPILERS = [
+  'emscripten=4.0.9',
+  'cxx-compiler=2.0',
+  'cmake=4.4',
+  'ninja=1.13',
+  'make=4',
+  'pip',
+  'libhwy=1.4',
+  'gtest=1.18',
+];
+/** Emscripten's package brings binaryen 117, which lacks options that it passes at -O3. */
+const BINARYEN = ['binaryen=121'];
+/** Apart from the compilers, since together the solver falls back to an old Emscripten. */
+const CLANG_TOOLS = ['clang-tools=21.1'];
+
+/**
+ * @param {string} name
+ * @param {string} title
+ * @param {readonly string[]} packages
+ * @param {string} program One that the packages provide.
+ * @returns {Promise<string>} The prefix.
+ */
+async function condaPrefix(name, title, packages, program) {
+  const key = fingerprint(packages, process.platform, process.arch);
+  const prefix = join(cacheDir, `${name}-${key}`);
+  await ensure({
+    title,
+    state: prefix,
+    key,
+    outputs: [join(prefix, 'bin', program)],
+    async work(run) {
+      // A half-made prefix can't be trusted. The client keeps its downloads, so little is lost.
+      rmSync(prefix, { recursive: true, force: true });
+      const channel = ['--channel', 'conda-forge', '--override-channels'];
+      await run(findProgram(CONDA_CLIENTS) ?? 'conda', [
+        'create',
+        '--yes',
+        '--prefix',
+        prefix,
+        ...channel,
+        ...packages,
+      ]);
+    },
+  });
+  return prefix;
+}
+
+/**
+ * @typedef {object} Toolchain
+ * @property {string} prefix
+ * @property {(name: string) => string} bin The path of one of its programs.
+ * @property {NodeJS.ProcessEnv} env What its programs need added to the environment.
+ */
+
+/** @returns {Promise<Toolchain>} */
+export async function ensureToolchain() {
+  const prefix = await condaPrefix('compilers', 'Installing the compilers (600 MB, once)', COMPILERS, 'emcc');
+  const binaryen = await condaPrefix('binaryen', 'Installing the wasm optimiser', BINARYEN, 'wasm-opt');
+  return {
+    prefix,
+    bin: (name) => join(prefix, 'bin', name),
+    env: { PATH: [join(prefix, 'bin'), process.env.PATH].join(delimiter), EM_BINARYEN_ROOT: binaryen },
+  };
+}
+
+/** @returns {Promise<string>} The folder that holds clang-format and clang-tidy. */
+export async function ensureClangTools() {
+  return join(
+    await condaPrefix('clang-tools', 'Installing the C++ linters', CLANG_TOOLS, 'clang-tidy'),
+    'bin',
+  );
+}

@@ -1,0 +1,12 @@
+// Runs the unit and integration tests of every workspace, and of the scripts. Browser flows are Playwright's.
+
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['{shared,wasm,coordinator,web-client,e2e,scripts}/test/**/*.test.ts'],
+    // These only catch a hang. No test depends on how fast the machine is.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+});
