@@ -20,7 +20,40 @@ export interface PirSizes {
   readonly ownBytes: number;
 }
 
+// shared/native/parameters.h states the same limits for the C++ side.
 export const MAX_TABLE_ROWS = 2 ** 22;
+export const MAX_TABLE_WIDTH = 2 ** 14;
+export const MAX_TABLE_BYTES = 2 ** 30;
+
+function checkCount(name: string, value: number, most: number): void {
+  if (!Number.isInteger(value) || value < 1 || value > most) {
+    throw new RangeError(`${name} must be a whole number from 1 to ${most}, not ${value}`);
+  }
+}
+
+/** Throws a RangeError unless a table, or a query, can have this many rows. */
+export function checkRows(rows: number): void {
+  checkCount('The number of rows', rows, MAX_TABLE_ROWS);
+}
+
+/** Throws a RangeError unless a table can be this wide. */
+export function checkWidth(width: number): void {
+  checkCount("A table's width", width, MAX_TABLE_WIDTH);
+}
+
+/** Throws a RangeError that names the limit which `shape` passes, if any. */
+export function checkTableShape({ rows, width }: TableShape): void {
+  checkWidth(width);
+  checkRows(rows);
+  checkCount("A table's size in bytes", rows * width, MAX_TABLE_BYTES);
+}
+
+/** Throws a RangeError unless the part of a query or answer called `name` has the length it must have. */
+export function checkLength(name: string, bytes: Uint8Array, expected: number): void {
+  if (bytes.length !== expected) {
+    throw new RangeError(`${name} must be ${expected} bytes long, not ${bytes.length}`);
+  }
+}
 
 export function pirSizes(_scheme: PirScheme, { rows, width }: TableShape): PirSizes {
   return {

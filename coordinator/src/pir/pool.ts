@@ -1,0 +1,98 @@
+/** The pool of native worker processes, and the private tables that they serve. */
+
+import { checkWidth, PIR_SCHEMES, type PirScheme } from '@sotto/shared/pir';
+import type { PrivateTable } from './private-table.ts';
+import { Shard } from './shard.ts';
+import { ShardedTable } from './sharded-table.ts';
+import { type Log, Supervisor } from './supervisor.ts';
+
+export interface WorkerPoolOptions {
+  /** How many processes to run. Each uses one core. */
+  readonly size: number;
+  /** The path of `sotto-worker`. */
+  readonly executable: string;
+  readonly log?: Log | undefined;
+}
+
+export class WorkerPool {
+  readonly #options: WorkerPoolOptions;
+  readonly #workers: readonly Supervisor[];
+  readonly #tables = new Set<ShardedTable>();
+  readonly #waiters: { resolve(): void; reject(error: Error): void }[] = [];
+  #nextTableId = 0;
+  #closed = false;
+
+  /** Starts the workers. */
+  constructor(options: WorkerPoolOptions) {
+    if (!Number.isInteger(options.size) || options.size < 1) {
+      throw new RangeError(`A pool needs a whole number of workers, at least 1, not ${options.size}`);
+    }
+    this.#options = options;
+    this.#workers = Array.from(
+      { length: options.size },
+      (_, index) =>
+        new Supervisor(options.executable, {
+          onReady: () => this.#onReady(index),
+          onEnded: (cause, started) => this.#onEnded(index, cause, started),
+        }),
+    );
+  }
+
+  /** True while every worker is running and has answered. */
+  get ready(): boolean {
+    return this.#workers.every((worker) => worker.process !== undefined);
+  }
+
+  /** The processes that exist now. A worker that is waiting to be restarted has none. */
+  get pids(): readonly number[] {
+    return this.#workers.flatMap((worker) => worker.pid ?? []);
+  }
+
+  /** Resolves once `ready` is true. Rejects if a worker fails to start; the pool goes on trying until closed. */
+  whenReady(): Promise<void> {
+    if (this.#closed) return Promise.reject(new Error('The worker pool is closed'));
+    if (this.ready) return Promise.resolve();
+    return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
+  }
+
+  /** Makes an empty table whose rows are `width` bytes long. */
+  table(scheme: PirScheme, width: number): PrivateTable {
+    if (this.#closed) throw new Error('The worker pool is closed');
+    if (!PIR_SCHEMES.includes(scheme)) {
+      throw new RangeError(`Unknown PIR scheme "${scheme}"; expected one of: ${PIR_SCHEMES.join(', ')}`);
+    }
+    checkWidth(width);
+    const spec = { id: this.#nextTableId++, scheme, width };
+    const shards = this.#workers.map(({ process }) => {
+      const shard = new Shard(spec, this.#options.log);
+      if (process) shard.attach(process);
+      return shard;
+    });
+    const table: ShardedTable = new ShardedTable(spec, shards, () => this.#tables.delete(table));
+    this.#tables.add(table);
+    return table;
+  }
+
+  /** Closes every table, and resolves when the processes are gone. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const table of this.#tables) table.close();
+    for (const { reject } of this.#waiters.splice(0)) reject(new Error('The worker pool is closed'));
+    await Promise.all(this.#workers.map((worker) => worker.close()));
+  }
+
+  #onReady(index: number): void {
+    const process = this.#workers[index]?.process;
+    if (process) for (const table of this.#tables) table.shards[index]?.attach(process);
+    if (this.ready) for (const { resolve } of this.#waiters.splice(0)) resolve();
+  }
+
+  #onEnded(index: number, cause: string, started: boolean): void {
+    const { executable, log } = this.#options;
+    log?.warn({ worker: index, cause }, started ? 'A worker ended' : 'A worker failed to start');
+    for (const table of this.#tables) table.shards[index]?.detach(cause);
+    if (started) return;
+    const error = new Error(`Can't start the worker program ${executable}: ${cause}`);
+    for (const { reject } of this.#waiters.splice(0)) reject(error);
+  }
+}

@@ -1,0 +1,258 @@
+/** One worker's share of a table: its readers, its one-shot reads, and the bounds on what may wait. */
+
+import { randomFillSync } from 'node:crypto';
+import { pirSizes } from '@sotto/shared/pir';
+import type { Answer, EncryptedQuery, OneShotAnswer, PublishReport } from './private-table.ts';
+import { Replica, type Snapshot, type TableSpec } from './replica.ts';
+import type { Log } from './supervisor.ts';
+import { WorkerLost, type WorkerProcess } from './worker-process.ts';
+
+const MAX_WAITING_READS = 1024;
+/** One-shot reads go in batches of this size, so that standing queries never wait long behind them. */
+const READS_PER_BATCH = 32;
+/** A read that has seen this many workers end gives up, as the next is unlikely to do better. */
+const MAX_LOSSES_PER_READ = 5;
+
+export interface StandingQuery extends EncryptedQuery {
+  readonly tag: number;
+}
+
+export interface ReaderState {
+  readonly channels: (StandingQuery | undefined)[];
+  readonly onAnswer: (answer: Answer) => void;
+}
+
+interface Publication {
+  readonly snapshot: Snapshot;
+  resolve(report: PublishReport): void;
+}
+
+interface Read {
+  readonly query: EncryptedQuery;
+  losses: number;
+  resolve(answer: OneShotAnswer): void;
+  reject(error: Error): void;
+}
+
+export class Shard {
+  readonly #readers = new Set<ReaderState>();
+  #channelCount = 0;
+  /** The worker, if it is up. */
+  #process: WorkerProcess | undefined;
+  /** Made on first use, so that a worker spends nothing on a table that it does not serve. */
+  #replica: Replica | undefined;
+  #latest: Snapshot | undefined;
+  /** One version is with the worker and one may wait. A newer one takes the waiting one's place. */
+  #publishing = false;
+  #waiting: Publication | undefined;
+  /** Unanswered reads, oldest first, including those that are with the worker. */
+  readonly #reads = new Set<Read>();
+  #reading = false;
+
+  constructor(
+    private readonly spec: TableSpec,
+    private readonly log: Log | undefined,
+  ) {}
+
+  get channelCount(): number {
+    return this.#channelCount;
+  }
+
+  get isUp(): boolean {
+    return this.#process !== undefined;
+  }
+
+  /** Takes a newly started worker, and refills it. */
+  attach(process: WorkerProcess): void {
+    this.#process = process;
+    this.#replica = undefined;
+    for (const { channels } of this.#readers) {
+      for (const query of channels) if (query) this.#use()?.offer(query);
+    }
+    void this.#serveReads();
+  }
+
+  /** The worker has ended, or has failed to start. */
+  detach(cause: string): void {
+    this.#process = undefined;
+    this.#replica = undefined;
+    for (const read of this.#reads) {
+      if (++read.losses < MAX_LOSSES_PER_READ) continue;
+      this.#fail(read, new Error(`The read failed because its worker keeps ending: ${cause}`));
+    }
+  }
+
+  addReader(reader: ReaderState): void {
+    this.#readers.add(reader);
+    this.#channelCount += reader.channels.length;
+  }
+
+  setQuery(reader: ReaderState, channel: number, query: StandingQuery): void {
+    if (!this.#readers.has(reader)) return;
+    const old = reader.channels[channel];
+    if (old) this.#replica?.drop(old);
+    reader.channels[channel] = query;
+    this.#use()?.offer(query);
+  }
+
+  removeReader(reader: ReaderState): void {
+    if (!this.#readers.delete(reader)) return;
+    this.#channelCount -= reader.channels.length;
+    for (const query of reader.channels) if (query) this.#replica?.drop(query);
+    reader.channels.fill(undefined);
+  }
+
+  publish(snapshot: Snapshot): Promise<PublishReport> {
+    this.#latest = snapshot;
+    return new Promise((resolve) => {
+      this.#waiting?.resolve(this.#skipAll());
+      this.#waiting = { snapshot, resolve };
+      void this.#servePublications();
+    });
+  }
+
+  readOnce(query: EncryptedQuery): Promise<OneShotAnswer> {
+    return new Promise((resolve, reject) => {
+      if (!this.#latest) throw new Error('Nothing has been published in this table yet');
+      if (this.#reads.size >= MAX_WAITING_READS) {
+        throw new Error(`The table is busy: ${MAX_WAITING_READS} reads are waiting already`);
+      }
+      this.#reads.add({ query, losses: 0, resolve, reject });
+      void this.#serveReads();
+    });
+  }
+
+  close(): void {
+    this.#replica?.close();
+    this.#process = undefined;
+    this.#replica = undefined;
+    this.#latest = undefined;
+    this.#readers.clear();
+    for (const read of this.#reads) this.#fail(read, new Error('The table was closed'));
+  }
+
+  #use(): Replica | undefined {
+    if (this.#process) this.#replica ??= new Replica(this.#process, this.spec);
+    return this.#replica;
+  }
+
+  #skipAll(): PublishReport {
+    return { prepareMs: 0, productMs: 0, answered: 0, skipped: this.#readers.size };
+  }
+
+  async #servePublications(): Promise<void> {
+    if (this.#publishing) return;
+    this.#publishing = true;
+    while (this.#waiting) {
+      const { snapshot, resolve } = this.#waiting;
+      this.#waiting = undefined;
+      const replica = this.#readers.size > 0 ? this.#use() : undefined;
+      resolve(replica ? await this.#answerReaders(replica, snapshot) : this.#skipAll());
+    }
+    this.#publishing = false;
+  }
+
+  async #answerReaders(replica: Replica, snapshot: Snapshot): Promise<PublishReport> {
+    const { version, rows } = snapshot;
+    const { ownBytes } = pirSizes(this.spec.scheme, { rows, width: this.spec.width });
+    // The queries are fixed here, so a tag names what was answered even if its channel changes meanwhile.
+    const queries: StandingQuery[] = [];
+    const turns = Array.from(this.#readers, (reader) => {
+      const usable = reader.channels.map((query) => (query && query.rows >= rows ? query : undefined));
+      for (const query of usable) if (query) queries.push(query);
+      return { reader, usable, ownsNeeded: queries.length };
+    });
+
+    const owns: Uint8Array[] = [];
+    let common: Uint8Array;
+    let nextTurn = 0;
+    let nextOwn = 0;
+    let answered = 0;
+    const deliverComplete = (): void => {
+      for (let turn = turns[nextTurn]; turn && turn.ownsNeeded <= owns.length; turn = turns[++nextTurn]) {
+        const channels = turn.usable.map((query) =>
+          query
+            ? { tag: query.tag, own: owns[nextOwn++] as Uint8Array }
+            : { tag: 0, own: randomFillSync(new Uint8Array(ownBytes)) },
+        );
+        if (this.#deliver(turn.reader, { version, common, channels })) answered++;
+      }
+    };
+
+    let timings = { prepareMs: 0, productMs: 0 };
+    try {
+      timings = await replica.answer(snapshot, queries, {
+        onCommon: (bytes) => {
+          common = bytes;
+          deliverComplete();
+        },
+        onOwn: (own) => {
+          owns.push(own);
+          deliverComplete();
+        },
+      });
+    } catch (error) {
+      // The pool has its own warning for a lost worker.
+      if (!(error instanceof WorkerLost)) this.log?.warn({ err: error }, 'A worker could not answer');
+    }
+    return { ...timings, answered, skipped: turns.length - answered };
+  }
+
+  #deliver(reader: ReaderState, answer: Answer): boolean {
+    if (!this.#readers.has(reader)) return false;
+    try {
+      reader.onAnswer(answer);
+    } catch (error) {
+      this.log?.warn({ err: error }, "A reader's handler threw");
+    }
+    return true;
+  }
+
+  async #serveReads(): Promise<void> {
+    if (this.#reading) return;
+    this.#reading = true;
+    while (this.#reads.size > 0 && this.#latest) {
+      const replica = this.#use();
+      if (!replica) break;
+      await this.#answerReads(replica, this.#latest);
+    }
+    this.#reading = false;
+  }
+
+  async #answerReads(replica: Replica, snapshot: Snapshot): Promise<void> {
+    const batch: Read[] = [];
+    for (const read of this.#reads) {
+      if (read.query.rows < snapshot.rows) {
+        const problem = `The query has ${read.query.rows} rows, but the table has ${snapshot.rows}`;
+        this.#fail(read, new RangeError(problem));
+      } else if (batch.push(read) === READS_PER_BATCH) break;
+    }
+    if (batch.length === 0) return;
+
+    const queries = batch.map((read) => read.query);
+    let common: Uint8Array;
+    const answering = replica.answer(snapshot, queries, {
+      onCommon: (bytes) => {
+        common = bytes;
+      },
+      onOwn: (own, index) => {
+        const read = batch[index] as Read;
+        this.#reads.delete(read);
+        read.resolve({ version: snapshot.version, common, own });
+      },
+    });
+    for (const query of queries) replica.drop(query);
+    try {
+      await answering;
+    } catch (error) {
+      // The reads stay queued for the next worker. Until this one is gone, trying again would only spin.
+      if (error instanceof WorkerLost) await replica.process.ended;
+      else for (const read of batch) this.#fail(read, error as Error);
+    }
+  }
+
+  #fail(read: Read, error: Error): void {
+    this.#reads.delete(read);
+    read.reject(error);
+  }
+}

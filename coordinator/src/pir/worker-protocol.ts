@@ -1,0 +1,92 @@
+/** The frames on a worker's pipes, as docs/worker-protocol.md gives them. No IO happens here. */
+
+import type { PirScheme } from '@sotto/shared/pir';
+import type { EncryptedQuery } from './private-table.ts';
+
+export const WORKER_PROTOCOL_VERSION = 1;
+
+const RequestType = {
+  hello: 1,
+  openTable: 2,
+  closeTable: 3,
+  setRows: 4,
+  setQuery: 5,
+  dropQuery: 6,
+  answer: 7,
+} as const;
+
+export const ReplyType = { done: 128, error: 129, part: 130 } as const;
+
+const SCHEME_CODES: Record<PirScheme, number> = { matrix: 1 };
+
+const HEADER_BYTES = 5;
+/** Far above any real reply, so that a corrupt length is refused rather than allocated. */
+const MAX_REPLY_BYTES = 2 ** 26;
+
+/** One frame, in pieces, so that rows and queries reach the pipe without being copied. */
+export type Request = readonly Uint8Array[];
+
+export interface Reply {
+  readonly type: number;
+  readonly body: Buffer;
+}
+
+function frame(type: number, words: readonly number[], ...tails: Uint8Array[]): Request {
+  const head = Buffer.allocUnsafe(HEADER_BYTES + 4 * words.length);
+  head.writeUInt32LE(tails.reduce((sum, tail) => sum + tail.length, 4 * words.length));
+  head.writeUInt8(type, 4);
+  for (const [index, word] of words.entries()) head.writeUInt32LE(word, HEADER_BYTES + 4 * index);
+  return [head, ...tails];
+}
+
+export const requests = {
+  hello: (version: number = WORKER_PROTOCOL_VERSION): Request => frame(RequestType.hello, [version]),
+  openTable: (table: number, scheme: PirScheme, width: number): Request =>
+    frame(RequestType.openTable, [table, SCHEME_CODES[scheme], width]),
+  closeTable: (table: number): Request => frame(RequestType.closeTable, [table]),
+  setRows: (table: number, rows: Uint8Array): Request => frame(RequestType.setRows, [table], rows),
+  setQuery: (table: number, slot: number, { rows, key, selector }: EncryptedQuery): Request =>
+    frame(RequestType.setQuery, [table, slot, rows], key, selector),
+  dropQuery: (table: number, slot: number): Request => frame(RequestType.dropQuery, [table, slot]),
+  answer: (table: number, slots: readonly number[]): Request => frame(RequestType.answer, [table, ...slots]),
+};
+
+export interface Timings {
+  readonly prepareMs: number;
+  readonly productMs: number;
+}
+
+/** Reads the body of the `done` reply to `answer`. */
+export function parseTimings(body: Buffer): Timings {
+  return { prepareMs: body.readUInt32LE(0) / 1000, productMs: body.readUInt32LE(4) / 1000 };
+}
+
+/** Cuts a byte stream into replies. Each body has memory of its own, so views of it may be kept. */
+export class ReplyParser {
+  readonly #header = Buffer.alloc(HEADER_BYTES);
+  /** The buffer being filled: the header, or a body. */
+  #target: Buffer = this.#header;
+  #filled = 0;
+
+  /** Yields the replies that `chunk` completes. Throws on a length that no worker would send. */
+  *push(chunk: Buffer): Generator<Reply> {
+    for (let offset = 0; ; ) {
+      const copied = chunk.copy(this.#target, this.#filled, offset);
+      offset += copied;
+      this.#filled += copied;
+      if (this.#filled < this.#target.length) return;
+      this.#filled = 0;
+      if (this.#target === this.#header) {
+        const length = this.#header.readUInt32LE(0);
+        if (length > MAX_REPLY_BYTES) {
+          throw new RangeError(`a reply of ${length} bytes is past the limit of ${MAX_REPLY_BYTES}`);
+        }
+        this.#target = Buffer.allocUnsafeSlow(length);
+      } else {
+        const body = this.#target;
+        this.#target = this.#header;
+        yield { type: this.#header.readUInt8(4), body };
+      }
+    }
+  }
+}
