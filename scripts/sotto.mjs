@@ -1,12 +1,20 @@
 // `npm run -s sotto -- ARGS` and `npm start`: builds what is out of date, then runs the command line.
 
-import { main, start } from './lib/process.mjs';
+import { pathToFileURL } from 'node:url';
+import { main } from './lib/process.mjs';
 import { CLI } from './setup/bundles.mjs';
 import { build, PRODUCT } from './setup/targets.mjs';
 
 await main(async () => {
   await build(PRODUCT);
-  // npm moves to the checkout's root, but paths in the arguments are meant from where the user stands.
-  const cwd = process.env.INIT_CWD;
-  return start(process.execPath, ['--enable-source-maps', CLI, ...process.argv.slice(2)], { cwd }).exited;
+  return 0;
 });
+
+if (process.exitCode === 0) {
+  // The command takes over this process, so its signals and exit code need no passing on.
+  process.argv[1] = CLI;
+  process.setSourceMapsEnabled(true);
+  // npm moves to the checkout's root, but paths in the arguments are meant from where the user stands.
+  if (process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);
+  await import(pathToFileURL(CLI).href);
+}

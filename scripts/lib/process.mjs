@@ -2,6 +2,7 @@
 
 import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
+import { root } from './paths.mjs';
 
 /** A failure that the user can act on. It is shown as its message alone, with no stack. */
 export class UserError extends Error {}
@@ -71,13 +72,13 @@ export function start(program, args, options = {}) {
  * @returns {Promise<void>}
  */
 export async function main(body) {
-  for (const signal of STOP_SIGNALS) {
-    process.on(signal, () => {
-      stoppedBy = signal;
-      if (stoppers.size === 0) process.exit(exitCodeFor(signal));
-      for (const stop of stoppers) stop(signal);
-    });
-  }
+  /** @type {(signal: NodeJS.Signals) => void} */
+  const onSignal = (signal) => {
+    stoppedBy = signal;
+    if (stoppers.size === 0) process.exit(exitCodeFor(signal));
+    for (const stop of stoppers) stop(signal);
+  };
+  for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
   try {
     process.exitCode = await body();
   } catch (error) {
@@ -85,5 +86,18 @@ export async function main(body) {
     else console.error(error instanceof UserError ? `\n${error.message}` : error);
     process.exitCode = stoppedBy ? exitCodeFor(stoppedBy) : 1;
     for (const stop of stoppers) stop('SIGTERM');
+  } finally {
+    for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
   }
+}
+
+/**
+ * Runs a program from the checkout's root, on our own terminal.
+ * @param {string} program
+ * @param {readonly string[]} args
+ * @param {NodeJS.ProcessEnv} [env] Adds to ours.
+ * @returns {Promise<boolean>}
+ */
+export async function succeeds(program, args, env) {
+  return (await start(program, args, { cwd: root, env: { ...process.env, ...env } }).exited) === 0;
 }

@@ -8,9 +8,9 @@ import { ensureCompiled } from './cpp.mjs';
 import { ensurePackages } from './packages.mjs';
 import { checkPrerequisites } from './prerequisites.mjs';
 import { ensureSqlite } from './sqlite.mjs';
-import { ensureToolchain } from './toolchain.mjs';
+import { ensureFlite, ensureToolchain } from './toolchain.mjs';
 
-/** @type {Record<string, { needs: string[], make: () => Promise<void> }>} */
+/** @type {Record<string, { needs: string[], make: () => Promise<unknown> }>} */
 const TARGETS = {
   packages: { needs: [], make: ensurePackages },
   sqlite: { needs: ['packages'], make: async () => ensureSqlite(await ensureToolchain()) },
@@ -43,6 +43,7 @@ const TARGETS = {
   },
   web: { needs: ['packages', 'wasm'], make: ensureWebBundle },
   coordinator: { needs: ['packages', 'wasm'], make: ensureCoordinatorBundle },
+  speech: { needs: [], make: ensureFlite },
 };
 
 /** What `sotto serve` needs besides the page. */
@@ -56,7 +57,7 @@ export const PRODUCT = [...SERVER, 'web'];
  */
 export async function build(names) {
   checkPrerequisites();
-  /** @type {Set<() => Promise<void>>} */
+  /** @type {Set<() => Promise<unknown>>} */
   const inOrder = new Set();
   /** @type {(name: string) => void} */
   const add = (name) => {

@@ -21,6 +21,7 @@ const COMPILERS = [
 const BINARYEN = ['binaryen=121'];
 /** Apart from the compilers, since together the solver falls back to an old Emscripten. */
 const CLANG_TOOLS = ['clang-tools=21.1'];
+const SPEECH = ['flite=2.3'];
 
 /**
  * @param {string} name
@@ -78,4 +79,9 @@ export async function ensureClangTools() {
     await condaPrefix('clang-tools', 'Installing the C++ linters', CLANG_TOOLS, 'clang-tidy'),
     'bin',
   );
+}
+
+/** @returns {Promise<string>} The path of Flite, which speaks for the tests. */
+export async function ensureFlite() {
+  return join(await condaPrefix('speech', 'Installing the speech synthesiser', SPEECH, 'flite'), 'bin/flite');
 }

@@ -1,0 +1,12 @@
+// `npm run -s bench -- NAME [--json]`: sets up what the benchmarks need, and runs one. Only it writes to stdout.
+
+import { npmBin, root } from './lib/paths.mjs';
+import { main, start } from './lib/process.mjs';
+import { ensureChromium } from './setup/chromium.mjs';
+import { build, PRODUCT } from './setup/targets.mjs';
+
+await main(async () => {
+  await build([...PRODUCT, 'speech']);
+  const env = { ...process.env, SOTTO_CHROMIUM: await ensureChromium() };
+  return start(npmBin('tsx'), ['e2e/bench/main.ts', ...process.argv.slice(2)], { cwd: root, env }).exited;
+});

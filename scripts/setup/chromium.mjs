@@ -1,0 +1,50 @@
+// Finds the browser that tests and benchmarks drive, and installs one if there is none.
+
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { buildDir, findProgram, isExecutable, npmBin, root } from '../lib/paths.mjs';
+import { UserError } from '../lib/process.mjs';
+import { ensure } from '../lib/step.mjs';
+
+const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
+
+/** @returns {string | undefined} */
+function findChromium() {
+  const onPath = findProgram(NAMES);
+  if (onPath) return onPath;
+  const playwright = createRequire(join(root, 'e2e/package.json'))('@playwright/test');
+  const downloaded = playwright.chromium.executablePath();
+  return isExecutable(downloaded) ? downloaded : undefined;
+}
+
+/**
+ * Needs the npm packages.
+ * @returns {Promise<string>} The browser's path.
+ */
+export async function ensureChromium() {
+  const chosen = process.env.SOTTO_CHROMIUM;
+  if (chosen) {
+    const path = findProgram([chosen]);
+    if (!path) throw new UserError(`SOTTO_CHROMIUM is "${chosen}", which is not a program that can be run.`);
+    return path;
+  }
+  await ensure({
+    title: 'Installing Chromium',
+    state: join(buildDir, 'steps/chromium'),
+    key: '',
+    outputs: [],
+    isCurrent: () => findChromium() !== undefined,
+    async work(run) {
+      if (process.getuid?.() === 0 && findProgram(['apt-get'])) {
+        const env = { DEBIAN_FRONTEND: 'noninteractive' };
+        await run('apt-get', ['update'], { env });
+        await run('apt-get', ['install', '--yes', '--no-install-recommends', 'chromium'], { env });
+      } else {
+        await run(npmBin('playwright'), ['install', '--no-shell', 'chromium']);
+      }
+    },
+  });
+  const path = findChromium();
+  if (!path) throw new UserError('Could not install Chromium. Put it on PATH, or set SOTTO_CHROMIUM to it.');
+  return path;
+}
