@@ -1,8 +1,9 @@
 // `npm run dev -- [SERVE_ARGS]`: runs the server, rebuilt and restarted on change, behind Vite's dev server.
 
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fingerprintFiles } from './lib/fingerprint.mjs';
-import { npmBin, root } from './lib/paths.mjs';
+import { root } from './lib/paths.mjs';
 import { isStopping, main, start, UserError } from './lib/process.mjs';
 import { CLI } from './setup/bundles.mjs';
 import { build, PRODUCT, SERVER } from './setup/targets.mjs';
@@ -38,10 +39,7 @@ await main(async () => {
   let built = readSources();
   await build(PRODUCT);
   let server = serve();
-  const vite = start(npmBin('vite'), ['--config', '../scripts/vite.dev.mjs', '--clearScreen=false'], {
-    cwd: `${root}/web-client`,
-    env: { ...process.env, SOTTO_DEV_SERVER: `http://127.0.0.1:${port}` },
-  });
+  const vite = start(process.execPath, [join(root, 'scripts/dev-page.mjs'), port]);
   /** @type {number | undefined} */
   let viteCode;
   vite.exited.then((code) => {

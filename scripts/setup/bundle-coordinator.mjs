@@ -1,5 +1,5 @@
 // Bundles the server's programs with our workspaces inside and npm packages left outside.
-// It runs as its own process, because it is the one script that imports an npm package.
+// It runs as its own process, because the set-up starts before esbuild is installed.
 
 import { build } from 'esbuild';
 import { root } from '../lib/paths.mjs';
