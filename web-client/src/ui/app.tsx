@@ -1,0 +1,132 @@
+/** The running app: navigation, the call and any problems above the current screen, and dialogs over it. */
+import { useSignalEffect } from '@preact/signals';
+import { Clock, Eye, type LucideIcon, Settings2, UsersRound } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { useEffect } from 'preact/hooks';
+import type { Session } from '../session/types.ts';
+import type { Shell } from '../shell/shell.ts';
+import { CallArea } from './calls/call-area.tsx';
+import { RecentScreen } from './calls/recent-screen.tsx';
+import { tabTitle } from './calls/wording.ts';
+import { ContactDialog } from './contacts/contact-dialog.tsx';
+import { ContactsScreen } from './contacts/contacts-screen.tsx';
+import { findContact, type ScreenName, screen, sheet, useSession } from './context.ts';
+import { Logo } from './kit/marks.tsx';
+import { Toast, toast } from './kit/toast.tsx';
+import { AcceptDialog } from './links/accept-dialog.tsx';
+import { OpenLinkDialog } from './links/open-link-dialog.tsx';
+import { InviteDialog, ReplyDialog } from './links/share-dialogs.tsx';
+import { ServerScreen } from './server/server-screen.tsx';
+import { SettingsScreen } from './settings-screen.tsx';
+import { Presence } from './status/presence.tsx';
+import { Problems } from './status/problems.tsx';
+
+interface Destination {
+  readonly label: string;
+  readonly icon: LucideIcon;
+  readonly Screen: () => JSX.Element;
+}
+
+/** A new feature joins the app by adding its screen here. */
+const DESTINATIONS: Record<ScreenName, Destination> = {
+  contacts: { label: 'Contacts', icon: UsersRound, Screen: ContactsScreen },
+  recent: { label: 'Recent', icon: Clock, Screen: RecentScreen },
+  server: { label: 'What the server sees', icon: Eye, Screen: ServerScreen },
+  settings: { label: 'Settings', icon: Settings2, Screen: SettingsScreen },
+};
+
+function Navigation(): JSX.Element {
+  const { unseenMissed } = useSession().state.value;
+  return (
+    <nav aria-label="Main">
+      {Object.entries(DESTINATIONS).map(([name, { label, icon: Icon }]) => (
+        <button
+          key={name}
+          type="button"
+          aria-current={screen.value === name ? 'page' : undefined}
+          onClick={() => {
+            screen.value = name as ScreenName;
+            scrollTo(0, 0);
+          }}
+        >
+          <Icon size={20} aria-hidden="true" />
+          {label}
+          {name === 'recent' && unseenMissed > 0 && (
+            <span class="badge">
+              {unseenMissed}
+              <span class="visually-hidden"> missed</span>
+            </span>
+          )}
+        </button>
+      ))}
+    </nav>
+  );
+}
+
+/** The open dialog. It goes when its subject does, as an invite does once it has been answered. */
+function Sheets({ shell }: { readonly shell: Shell }): JSX.Element | undefined {
+  const state = useSession().state.value;
+  const link = shell.link.value;
+  const open = sheet.value;
+  if (link) {
+    const close = (): void => {
+      if (shell.link.value === link) shell.link.value = undefined;
+    };
+    return <AcceptDialog key={link.code} link={link} onClose={close} />;
+  }
+  if (!open) return undefined;
+  if (open.name === 'open-link') return <OpenLinkDialog onLink={(found) => shell.openLink(found)} />;
+  if (open.name === 'invite') {
+    const invite = state.invites.find(({ id }) => id === open.id);
+    return invite && <InviteDialog invite={invite} />;
+  }
+  const contact = findContact(state, open.id);
+  if (open.name === 'contact') return contact && <ContactDialog contact={contact} />;
+  return contact?.reply ? <ReplyDialog name={contact.name} code={contact.reply} /> : undefined;
+}
+
+/** Any click or key press lets sound start, so most people never have to act on the notice about it. */
+function useAudioUnblocking(session: Session): void {
+  useEffect(() => {
+    const unblock = (): void => {
+      if (session.audio.peek().blocked) session.unblockAudio();
+    };
+    addEventListener('click', unblock);
+    addEventListener('keydown', unblock);
+    return () => {
+      removeEventListener('click', unblock);
+      removeEventListener('keydown', unblock);
+    };
+  }, [session]);
+}
+
+export function App({ shell, slot }: { readonly shell: Shell; readonly slot: number }): JSX.Element {
+  const session = useSession();
+  useAudioUnblocking(session);
+  useSignalEffect(() => {
+    const title = tabTitle(session.state.value, shell.link.value?.kind, slot > 0);
+    if (document.title !== title) document.title = title;
+  });
+  useSignalEffect(() => {
+    const verdict = shell.delivery.value?.verdict;
+    if (verdict !== 'pending' && verdict?.taken)
+      toast('That reply is for another tab, and is waiting there.');
+  });
+  const { Screen } = DESTINATIONS[screen.value];
+  return (
+    <div class="app">
+      <header class="rail">
+        <Logo />
+        <Navigation />
+        <Presence />
+      </header>
+      <main>
+        <CallArea />
+        <Problems />
+        <Screen />
+      </main>
+      <Sheets shell={shell} />
+      <Toast />
+    </div>
+  );
+}

@@ -1,0 +1,70 @@
+/** Recent and missed calls. */
+import type { CallRecord } from '@sotto/shared/view';
+import { ArrowDownLeft, ArrowUpRight } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { useEffect } from 'preact/hooks';
+import { contactName, findContact, useSession } from '../context.ts';
+import { formatMoment } from '../format.ts';
+import { Avatar } from '../kit/marks.tsx';
+import { EmptyState, Page } from '../kit/page.tsx';
+import { toastFailure } from '../kit/toast.tsx';
+import { CallButton } from './call-button.tsx';
+import { callOutcome } from './wording.ts';
+
+function RecentCall({ record }: { readonly record: CallRecord }): JSX.Element {
+  const state = useSession().state.value;
+  const contact = findContact(state, record.contactId);
+  const name = contactName(state, record.contactId);
+  const incoming = record.direction === 'incoming';
+  const Arrow = incoming ? ArrowDownLeft : ArrowUpRight;
+  return (
+    <li>
+      <Avatar name={name} echo={contact?.echo} />
+      <div class="two-lines">
+        <bdi>{name}</bdi>
+        <span>
+          <span class={record.outcome === 'missed' ? 'missed' : undefined}>
+            <Arrow size={15} aria-hidden="true" />
+            <span class="visually-hidden">{incoming ? 'Incoming. ' : 'Outgoing. '}</span>
+            {callOutcome(record)}
+          </span>
+          {' · '}
+          <time dateTime={new Date(record.startedAtMs).toISOString()}>
+            {formatMoment(record.startedAtMs)}
+          </time>
+        </span>
+      </div>
+      {contact && <CallButton contact={contact} verb={incoming ? 'Call back' : 'Call again'} />}
+    </li>
+  );
+}
+
+export function RecentScreen(): JSX.Element {
+  const session = useSession();
+  const { history, unseenMissed } = session.state.value;
+  // A call missed while this screen is in a background tab has not been seen.
+  useEffect(() => {
+    if (unseenMissed === 0) return undefined;
+    const markSeen = (): void => {
+      if (!document.hidden) toastFailure(session.markHistorySeen());
+    };
+    markSeen();
+    document.addEventListener('visibilitychange', markSeen);
+    return () => document.removeEventListener('visibilitychange', markSeen);
+  }, [session, unseenMissed]);
+  return (
+    <Page title="Recent">
+      {history.length === 0 ? (
+        <EmptyState title="No calls yet">
+          <p>Call someone from Contacts. Your calls will be listed here, and nowhere but in this browser.</p>
+        </EmptyState>
+      ) : (
+        <ul class="rows" aria-label="Recent calls">
+          {history.map((record) => (
+            <RecentCall key={`${record.startedAtMs} ${record.contactId}`} record={record} />
+          ))}
+        </ul>
+      )}
+    </Page>
+  );
+}

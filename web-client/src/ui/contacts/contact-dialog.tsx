@@ -1,0 +1,87 @@
+/** One contact: their safety number, their name, and removing them. */
+import { useSignal } from '@preact/signals';
+import type { ContactView } from '@sotto/shared/view';
+import { Trash2 } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { closeSheet, useSession } from '../context.ts';
+import { useAction } from '../kit/action.ts';
+import { Button, NameForm, Switch } from '../kit/controls.tsx';
+import { Confirm, Dialog } from '../kit/dialog.tsx';
+import { ErrorText } from '../kit/notice.tsx';
+
+function SafetyNumber({ contact }: { readonly contact: ContactView }): JSX.Element {
+  const session = useSession();
+  const action = useAction();
+  return (
+    <>
+      <div class="field">
+        <h3>Safety number</h3>
+        <p class="hint">
+          Compare it in person, or in a call where you know their voice. If you both see the same, nobody
+          tampered with your links. If not, remove the contact and swap new ones.
+        </p>
+      </div>
+      <figure class="safety-number" aria-label="Safety number">
+        {contact.safetyNumber}
+      </figure>
+      <div class="setting">
+        <span aria-hidden="true">Mark as verified</span>
+        <Switch
+          label="Mark as verified"
+          on={contact.verified}
+          onChange={(verified) => action.run(() => session.setVerified(contact.id, verified))}
+        />
+      </div>
+      <ErrorText>{action.error}</ErrorText>
+    </>
+  );
+}
+
+export function ContactDialog({ contact }: { readonly contact: ContactView }): JSX.Element {
+  const session = useSession();
+  const removing = useSignal(false);
+  return (
+    <Dialog title={<bdi>{contact.name}</bdi>} onClose={closeSheet}>
+      {contact.echo ? (
+        <p>Echo plays your voice back. The server runs it, and so sees and hears your calls with Echo.</p>
+      ) : (
+        <SafetyNumber contact={contact} />
+      )}
+      <hr />
+      <NameForm
+        label="Name"
+        hint="Only you see this name."
+        saved={contact.name}
+        submit="Rename"
+        onSave={(name) => session.renameContact(contact.id, name)}
+      />
+      <div class="actions">
+        <Button
+          icon={Trash2}
+          onClick={() => {
+            removing.value = true;
+          }}
+        >
+          Remove contact
+        </Button>
+      </div>
+      {removing.value && (
+        <Confirm
+          title={
+            <>
+              Remove <bdi>{contact.name}</bdi>?
+            </>
+          }
+          confirm="Remove"
+          onConfirm={() => session.removeContact(contact.id).then(closeSheet)}
+          onClose={() => {
+            removing.value = false;
+          }}
+        >
+          They won’t be told, and their calls will go unanswered. To talk again, you will need to swap new
+          links.
+        </Confirm>
+      )}
+    </Dialog>
+  );
+}

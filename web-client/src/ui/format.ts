@@ -1,0 +1,52 @@
+/** Numbers, times and names as the screens write them. */
+
+/** Keeps a right-to-left name from reordering the plain text around it. In markup, use `<bdi>`. */
+export function isolate(name: string): string {
+  return `\u2068${name}\u2069`;
+}
+
+/** The first character of a name as a reader would count it, so that an emoji or an accent stays whole. */
+export function initial(name: string): string {
+  const [first] = new Intl.Segmenter().segment(name.trim());
+  return first?.segment.toLocaleUpperCase() ?? '';
+}
+
+/** `0:07`, `12:34`, `1:02:03`. */
+export function formatTimer(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  const minutes = Math.floor(seconds / 60);
+  const pad = (value: number): string => String(value % 60).padStart(2, '0');
+  return minutes < 60
+    ? `${minutes}:${pad(seconds)}`
+    : `${Math.floor(minutes / 60)}:${pad(minutes)}:${pad(seconds)}`;
+}
+
+const UNITS = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+] as const;
+
+/** A rough length of time, whatever its sign: `7 minutes`, `1 hour`, `3 days`. */
+export function formatSpan(ms: number): string {
+  const size = Math.abs(ms);
+  const [unit, unitMs] = UNITS.find(([, each]) => size >= each * 0.99) ?? ['second', 1000];
+  const count = Math.round(size / unitMs);
+  return `${count} ${unit}${count === 1 ? '' : 's'}`;
+}
+
+/** A date and time in the user's own format. It never says "today", so it can't go stale in an open tab. */
+export function formatMoment(ms: number): string {
+  return new Date(ms).toLocaleString([], {
+    month: 'short',
+    day: 'numeric',
+    hour: 'numeric',
+    minute: '2-digit',
+  });
+}
+
+const COUNT = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
+
+export function formatCount(value: number): string {
+  return COUNT.format(value);
+}

@@ -1,0 +1,103 @@
+/** Whatever stands between the user and a call, above every screen, with what to do about it. */
+import { Hourglass, MicOff, Moon, TriangleAlert, VolumeX, WifiOff } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { reloadNewest } from '../../shell/app-cache.ts';
+import { useSession } from '../context.ts';
+import { Button } from '../kit/controls.tsx';
+import { Notice } from '../kit/notice.tsx';
+import { toastFailure } from '../kit/toast.tsx';
+import { haltAdvice, MICROPHONE_ADVICE } from './wording.ts';
+
+function ConnectionProblem(): JSX.Element | null {
+  const session = useSession();
+  const { connection } = session.state.value;
+  const connect = (): void => toastFailure(session.setOnline(true));
+  switch (connection.status) {
+    case 'online':
+    case 'connecting':
+      return null;
+    case 'offline':
+      return (
+        <Notice
+          tone="calm"
+          icon={Moon}
+          title="You’re offline, so nobody can call you"
+          action={<Button onClick={connect}>Go online</Button>}
+        >
+          Staying online is more private. Coming online only to call shows the server, over time, who calls
+          whom. So does leaving when the other person is cut off.
+        </Notice>
+      );
+    case 'waiting':
+      return (
+        <Notice tone="calm" icon={Hourglass} title="The server is making room for you">
+          Keep this tab open, and you’ll go online by yourself. If it takes long, the server may be full.
+        </Notice>
+      );
+    case 'retrying':
+      return (
+        <Notice tone="warning" icon={WifiOff} title="Can’t reach the server">
+          Sotto keeps trying. Check your connection, and leave this tab open.{' '}
+          <small>{connection.detail}</small>
+        </Notice>
+      );
+    case 'halted': {
+      const { title, text, remedy } = haltAdvice(connection.halt);
+      const action =
+        remedy === 'reload' ? (
+          <Button onClick={() => void reloadNewest()}>Update</Button>
+        ) : (
+          <Button onClick={connect}>Reconnect</Button>
+        );
+      return (
+        <Notice tone="problem" icon={TriangleAlert} title={title} action={action}>
+          {text}
+        </Notice>
+      );
+    }
+  }
+}
+
+export function Problems(): JSX.Element {
+  const session = useSession();
+  const { fault, call } = session.state.value;
+  const { blocked, microphoneProblem } = session.audio.value;
+  const microphone = microphoneProblem && MICROPHONE_ADVICE[microphoneProblem];
+  return (
+    <div class="live stack">
+      {fault && (
+        <Notice
+          tone="problem"
+          icon={TriangleAlert}
+          title="Something went wrong"
+          action={<Button onClick={() => location.reload()}>Reload</Button>}
+        >
+          {fault}
+        </Notice>
+      )}
+      <ConnectionProblem />
+      {microphone && (
+        <Notice
+          tone="warning"
+          icon={MicOff}
+          title={microphone.title}
+          action={
+            call.phase !== 'idle' && <Button onClick={() => session.retryMicrophone()}>Try again</Button>
+          }
+        >
+          {microphone.text}
+        </Notice>
+      )}
+      {blocked && (
+        <Notice
+          tone="warning"
+          icon={VolumeX}
+          title="Sound is off, so calls won’t ring"
+          action={<Button onClick={() => session.unblockAudio()}>Turn on sound</Button>}
+        >
+          Your browser keeps a page silent until you click in it.
+        </Notice>
+      )}
+    </div>
+  );
+}
