@@ -1,0 +1,165 @@
+/** A person at the page. It finds things by role and label, as a screen reader would. */
+import { expect, type Locator, type Page } from '@playwright/test';
+import type { CallView, ConnectionView } from '@sotto/shared/view';
+
+/** Connecting, ringing and answering each wait for a round or two, on a machine that may be busy. */
+const NETWORK_TIMEOUT_MS = 30_000;
+
+export type Screen = 'Contacts' | 'Recent' | 'What the server sees' | 'Settings';
+
+export class User {
+  readonly page: Page;
+  /** The name given to `arrive` or `chooseName`. */
+  name = '';
+
+  constructor(page: Page) {
+    this.page = page;
+  }
+
+  /** The element that carries `data-call-phase` and `data-connection`. */
+  get root(): Locator {
+    return this.page.locator('[data-stage]');
+  }
+
+  button(name: string): Locator {
+    return this.page.getByRole('button', { name, exact: true });
+  }
+
+  dialog(name: string | RegExp): Locator {
+    return this.page.getByRole('dialog', { name, exact: true });
+  }
+
+  /** A row of the Contacts screen. */
+  contact(name: string): Locator {
+    return this.page
+      .getByRole('list', { name: 'Contacts' })
+      .getByRole('listitem')
+      .filter({ has: this.page.getByText(name, { exact: true }) });
+  }
+
+  /** A first visit, until online. */
+  async arrive(url: string, name: string): Promise<void> {
+    await this.page.goto(url);
+    await this.chooseName(name);
+  }
+
+  /** From the welcome screen until online. */
+  async chooseName(name: string): Promise<void> {
+    this.name = name;
+    await this.page.getByLabel('Your name').fill(name);
+    await this.button('Get started').click();
+    await expect(this.page.getByRole('navigation')).toBeVisible({ timeout: NETWORK_TIMEOUT_MS });
+    await this.expectConnection('online');
+  }
+
+  async show(screen: Screen): Promise<void> {
+    await this.page.getByRole('navigation').getByRole('button', { name: screen }).click();
+  }
+
+  async createInvite(): Promise<string> {
+    await this.show('Contacts');
+    await this.button('Invite someone').click();
+    return this.#takeLink('Invite link');
+  }
+
+  /** Pastes a link, and leaves open whatever the page says about it. */
+  async pasteLink(link: string): Promise<void> {
+    await this.show('Contacts');
+    await this.button('Open a link').click();
+    await this.page.getByLabel('Paste an invite or a reply').fill(link);
+    await this.button('Continue').click();
+  }
+
+  /** Resolves with the reply link. */
+  async acceptInvite(link: string): Promise<string> {
+    await this.pasteLink(link);
+    return this.confirmInvite();
+  }
+
+  /** Accepts the invite that the page is asking about, and resolves with the reply link. */
+  async confirmInvite(): Promise<string> {
+    await this.button('Add contact').click();
+    return this.#takeLink('Reply link');
+  }
+
+  async acceptReply(link: string): Promise<void> {
+    await this.pasteLink(link);
+    await this.confirmReply();
+  }
+
+  /** Accepts the reply that the page is asking about. */
+  async confirmReply(): Promise<void> {
+    await this.button('Add contact').click();
+    await expect(this.page.getByRole('dialog')).toBeHidden();
+  }
+
+  /** Opens a contact's details, and resolves with their dialog. */
+  async openContact(name: string): Promise<Locator> {
+    await this.show('Contacts');
+    await this.contact(name).getByText(name, { exact: true }).click();
+    return this.dialog(name);
+  }
+
+  /** Like `answer`, `decline` and `hangUp`, it resolves on the click. Follow it with `expectPhase`. */
+  async call(name: string): Promise<void> {
+    const button = this.button(`Call ${name}`);
+    if (!(await button.isVisible())) await this.show('Contacts');
+    await button.click();
+  }
+
+  async tryEcho(): Promise<void> {
+    await this.show('Contacts');
+    await this.button('Try a call with Echo').click();
+  }
+
+  async answer(): Promise<void> {
+    await this.button('Answer').click({ timeout: NETWORK_TIMEOUT_MS });
+  }
+
+  async decline(): Promise<void> {
+    await this.button('Decline').click({ timeout: NETWORK_TIMEOUT_MS });
+  }
+
+  async hangUp(): Promise<void> {
+    await this.button('Hang up').click();
+  }
+
+  async setMuted(muted: boolean): Promise<void> {
+    const toggle = this.page.getByRole('button', { name: /^(Mute|Unmute)$/ });
+    const wanted = muted ? 'Unmute' : 'Mute';
+    if ((await toggle.textContent()) !== wanted) await toggle.click();
+    await expect(toggle).toHaveText(wanted);
+  }
+
+  /** Waits until it is so. During a call, it agrees to end the call. */
+  async setOnline(online: boolean): Promise<void> {
+    const toggle = this.page.getByRole('switch', { name: 'Online' });
+    if ((await toggle.isChecked()) !== online) {
+      await toggle.click();
+      if (await this.button('Go offline').isVisible()) await this.button('Go offline').click();
+    }
+    await this.expectConnection(online ? 'online' : 'offline');
+  }
+
+  async expectPhase(phase: CallView['phase'], timeout: number = NETWORK_TIMEOUT_MS): Promise<void> {
+    await expect(this.root).toHaveAttribute('data-call-phase', phase, { timeout });
+  }
+
+  async expectConnection(
+    status: ConnectionView['status'],
+    timeout: number = NETWORK_TIMEOUT_MS,
+  ): Promise<void> {
+    await expect(this.root).toHaveAttribute('data-connection', status, { timeout });
+  }
+
+  async #takeLink(label: string): Promise<string> {
+    const link = await this.page.getByRole('textbox', { name: label }).inputValue();
+    await this.button('Close').click();
+    return link;
+  }
+}
+
+/** Makes two users each other's contacts: `a` invites, and `b` replies. */
+export async function befriend(a: User, b: User): Promise<void> {
+  await a.acceptReply(await b.acceptInvite(await a.createInvite()));
+}
