@@ -37,7 +37,7 @@ export function isStopping() {
 
 /**
  * Starts a program, on our own terminal unless `options` says otherwise. With `detached`, a signal goes to
- * its whole process group, so that a build tool's compilers stop with it.
+ * its whole process group.
  * @param {string} program
  * @param {readonly string[]} args
  * @param {import('node:child_process').SpawnOptions} [options]
@@ -60,10 +60,30 @@ export function start(program, args, options = {}) {
     });
     child.once('exit', (code, signal) => {
       stoppers.delete(stop);
+      for (const pipe of child.stdio) pipe?.destroy();
       resolve(signal ? exitCodeFor(signal) : (code ?? 1));
     });
   });
   return { exited, stop };
+}
+
+/**
+ * Starts a build tool, with its output in the open file `log`. It and its children stop when we do, even if we
+ * are killed outright, so they can't go on writing where the next set-up resumes: a watcher in their
+ * process group waits for the end of a pipe that only we hold.
+ * @param {string} program
+ * @param {readonly string[]} args
+ * @param {{ log: number, cwd?: string, env?: NodeJS.ProcessEnv }} options `env` adds to ours.
+ * @returns {Child}
+ */
+export function startTethered(program, args, { log, cwd, env }) {
+  const script = '(read -r _ <&3; kill -s TERM 0) & exec "$@" 3<&-';
+  return start('/bin/sh', ['-c', script, 'sh', program, ...args], {
+    cwd,
+    env: { ...process.env, ...env },
+    stdio: ['ignore', log, log, 'pipe'],
+    detached: true,
+  });
 }
 
 /**

@@ -15,7 +15,7 @@ import {
 } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { withLock } from './lock.mjs';
-import { start, UserError } from './process.mjs';
+import { startTethered, UserError } from './process.mjs';
 import { showProgress } from './progress.mjs';
 
 const TAIL_LINES = 40;
@@ -62,14 +62,9 @@ async function perform({ title, state, key, outputs, work }) {
   const progress = showProgress(title, () => lastLines(1));
 
   /** @type {Run} */
-  const run = async (program, args, { cwd, env } = {}) => {
+  const run = async (program, args, options) => {
     writeSync(log, `$ ${program} ${args.join(' ')}\n`);
-    const code = await start(program, args, {
-      cwd,
-      env: { ...process.env, ...env },
-      stdio: ['ignore', log, log],
-      detached: true,
-    }).exited;
+    const code = await startTethered(program, args, { ...options, log }).exited;
     if (code === 0) return;
     throw new UserError(
       `${lastLines(TAIL_LINES)}\n\n${title} failed: ${basename(program)} exited with ${code}.\n` +

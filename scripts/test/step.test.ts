@@ -74,19 +74,23 @@ describe('a step', () => {
   it.each([
     ['SIGINT', 130],
     ['SIGKILL', null],
-  ] as const)('that %s cut short leaves neither a stamp nor a lock that counts', async (signal, code) => {
-    const folder = scratch();
-    await setUp(folder, 'old', MAKE).exited;
-    const interrupted = setUp(folder, 'new', HELD);
-    await until(() => existsSync(join(folder, 'held')));
-    interrupted.kill(signal);
-    expect(await interrupted.exited).toBe(code);
+  ] as const)(
+    'that %s cut short leaves no work running, and no stamp or lock that counts',
+    async (signal, code) => {
+      const folder = scratch();
+      await setUp(folder, 'old', MAKE).exited;
+      const interrupted = setUp(folder, 'new', `trap 'touch stopped; exit 1' INT TERM; ${HELD}`);
+      await until(() => existsSync(join(folder, 'held')));
+      interrupted.kill(signal);
+      expect(await interrupted.exited).toBe(code);
+      await until(() => existsSync(join(folder, 'stopped')));
 
-    const resumed = setUp(folder, 'old', MAKE);
-    expect(await resumed.exited).toBe(0);
-    expect(resumed.printed.stderr).not.toContain('waiting');
-    expect(timesMade(folder)).toBe(3);
-  });
+      const resumed = setUp(folder, 'old', MAKE);
+      expect(await resumed.exited).toBe(0);
+      expect(resumed.printed.stderr).not.toContain('waiting');
+      expect(timesMade(folder)).toBe(3);
+    },
+  );
 
   it('is done once when several set-ups want it', async () => {
     const folder = scratch();
