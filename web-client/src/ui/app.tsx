@@ -11,6 +11,7 @@ import { tabTitle } from './calls/wording.ts';
 import { ContactDialog } from './contacts/contact-dialog.tsx';
 import { ContactsScreen } from './contacts/contacts-screen.tsx';
 import { findContact, type ScreenName, screen, sheet, useSession } from './context.ts';
+import { rescueFocus } from './kit/focus.ts';
 import { Logo } from './kit/marks.tsx';
 import { Toast, toast } from './kit/toast.tsx';
 import { AcceptDialog } from './links/accept-dialog.tsx';
@@ -103,6 +104,7 @@ function useAudioUnblocking(session: Session): void {
 export function App({ shell, slot }: { readonly shell: Shell; readonly slot: number }): JSX.Element {
   const session = useSession();
   useAudioUnblocking(session);
+  useEffect(rescueFocus, []);
   useSignalEffect(() => {
     const title = tabTitle(session.state.value, shell.link.value?.kind, slot > 0);
     if (document.title !== title) document.title = title;

@@ -8,6 +8,7 @@ import { closeSheet, contactName, findContact, screen, useSession } from '../con
 import { formatTimer } from '../format.ts';
 import { Button } from '../kit/controls.tsx';
 import { Dialog } from '../kit/dialog.tsx';
+import { rescueFocus } from '../kit/focus.ts';
 import { Avatar } from '../kit/marks.tsx';
 import { Notice } from '../kit/notice.tsx';
 import { toastFailure } from '../kit/toast.tsx';
@@ -82,11 +83,12 @@ function Call({ call }: { readonly call: LiveCall }): JSX.Element {
 
 /** A ring is a dialog, to get above any other. Closing it tells the caller nothing, and leaves it in the page. */
 function Ringing({ call }: { readonly call: LiveCall }): JSX.Element {
+  const name = contactName(useSession().state.value, call.contactId);
   const setAside = useSignal(false);
   if (setAside.value) return <Stage call={call} />;
   return (
     <Dialog
-      title={<span class="visually-hidden">Incoming call</span>}
+      title={<span class="visually-hidden">Incoming call from {name}</span>}
       look="ringing"
       onClose={() => {
         setAside.value = true;
@@ -102,11 +104,7 @@ function Stage({ call }: { readonly call: LiveCall }): JSX.Element {
   // The button that began the call is now gone or disabled, and these controls go when it ends.
   useEffect(() => {
     stage.current?.focus();
-    return () => {
-      requestAnimationFrame(() => {
-        if (document.activeElement === document.body) document.querySelector('h1')?.focus();
-      });
-    };
+    return rescueFocus;
   }, []);
   return (
     <section

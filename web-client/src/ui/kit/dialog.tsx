@@ -4,6 +4,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import { useAction } from './action.ts';
 import { Button } from './controls.tsx';
+import { rescueFocus } from './focus.ts';
 import { ErrorText } from './notice.tsx';
 
 interface DialogProps {
@@ -21,7 +22,10 @@ export function Dialog({ title, look, onClose, children }: DialogProps): JSX.Ele
     element?.showModal();
     // Never a button: a dialog can appear while the user is typing, and a stray key must not answer or accept.
     (element?.querySelector<HTMLElement>('[data-first-focus]') ?? element?.querySelector('h2'))?.focus();
-    return () => element?.close();
+    return () => {
+      element?.close();
+      rescueFocus();
+    };
   }, []);
   return (
     <dialog
