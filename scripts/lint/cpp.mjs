@@ -30,7 +30,11 @@ function implicitFlags({ bin, env }, target) {
   const ask = (program, flag) =>
     execFileSync(bin(program), [flag], { encoding: 'utf8', env: { ...process.env, ...env } }).trim();
   const builtinHeaders = `-resource-dir=${ask('clang', '-print-resource-dir')}`;
-  if (target === 'wasm') return [builtinHeaders, ...ask('em++', '--cflags').split(' '), '-Qunused-arguments'];
+  if (target === 'wasm') {
+    // The back end's options are for other exceptions than ours, and clang-tidy generates no code.
+    const frontEnd = ask('em++', '--cflags').replace(/-mllvm \S+/g, '');
+    return [builtinHeaders, ...frontEnd.split(' ').filter(Boolean)];
+  }
   if (process.platform !== 'linux') return [builtinHeaders];
   return [
     builtinHeaders,
@@ -62,12 +66,9 @@ export async function checkTidy(target) {
   if (queue.length === 0) throw new UserError(`The ${target} build compiles none of our files.`);
   console.error(`clang-tidy: ${queue.length} files (${target})`);
 
-  const args = [
-    '--quiet',
-    '-p',
-    build,
-    ...implicitFlags(toolchain, target).map((flag) => `--extra-arg=${flag}`),
-  ];
+  // Without carets, Clang also leaves out its count of the warnings hidden in other people's headers.
+  const flags = [...implicitFlags(toolchain, target), '-fno-caret-diagnostics'];
+  const args = ['--quiet', '-p', build, ...flags.map((flag) => `--extra-arg=${flag}`)];
   let passed = true;
   const drain = async () => {
     for (let file = queue.pop(); file; file = queue.pop()) {
