@@ -1,0 +1,21 @@
+# The C++ that both workers/ and wasm/ compile. Includes are written from the repository's root.
+
+find_package(SEAL 4.1 REQUIRED)
+get_filename_component(SOTTO_ROOT "${CMAKE_CURRENT_SOURCE_DIR}/../.." ABSOLUTE)
+
+add_library(sotto-shared STATIC packed.cpp product.cpp public_polynomials.cpp)
+target_include_directories(sotto-shared PUBLIC "${SOTTO_ROOT}")
+target_compile_features(sotto-shared PUBLIC cxx_std_20)
+target_compile_options(sotto-shared PUBLIC -Wall -Wextra -Wshadow)
+target_link_libraries(sotto-shared PUBLIC SEAL::seal)
+
+# The kernels hold vectors in arrays, which rules out those of unknown size; such machines use NEON.
+# The other targets named here add nothing that the kernels use.
+target_compile_definitions(sotto-shared PUBLIC
+  "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SCALAR|HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+
+# wasm has a single target, for which Highway's headers are enough.
+if(NOT EMSCRIPTEN)
+  find_package(hwy REQUIRED)
+  target_link_libraries(sotto-shared PUBLIC hwy::hwy)
+endif()
