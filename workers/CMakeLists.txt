@@ -1,0 +1,20 @@
+# Builds sotto-worker and, on request, sotto-tests.
+
+cmake_minimum_required(VERSION 3.24)
+project(sotto-workers LANGUAGES CXX)
+
+add_subdirectory(../shared/native shared)
+
+add_library(sotto-core STATIC
+  src/frames.cpp
+  src/matrix/coefficients.cpp
+  src/matrix/matrix_table.cpp
+  src/matrix/ntt.cpp
+  src/matrix/prepare.cpp
+  src/worker.cpp)
+target_link_libraries(sotto-core PUBLIC sotto-shared)
+# The modular arithmetic counts on every rounding happening exactly where it is written.
+target_compile_options(sotto-core PRIVATE -ffp-contract=off)
+
+add_executable(sotto-worker src/main.cpp)
+target_link_libraries(sotto-worker PRIVATE sotto-core)

@@ -1,0 +1,93 @@
+// Blocking reads and writes of whole frames.
+#include "workers/src/frames.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+namespace sotto {
+namespace {
+
+/// The body's length as 32 bits, and then the type.
+using Header = std::array<std::uint8_t, 5>;
+
+/// The buffer grows by at least this much, and at most doubles.
+constexpr std::size_t kLeastGrowth = std::size_t{1} << 20;
+
+void writeAll(int descriptor, Bytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes = bytes.subspan(static_cast<std::size_t>(written));
+    } else if (errno != EINTR) {
+      throw std::system_error(errno, std::generic_category(), "can't write a frame");
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Frame> FrameReader::next() {
+  Header header{};
+  const std::size_t received = fill(header);
+  if (received == 0) {
+    return std::nullopt;
+  }
+  if (received < header.size()) {
+    throw std::runtime_error("the input ended inside a frame's header");
+  }
+  std::uint32_t length = 0;
+  std::memcpy(&length, header.data(), sizeof length);
+  if (length > kMaxFrameBytes) {
+    throw std::runtime_error("a frame of " + std::to_string(length) + " bytes is past the limit of " +
+                             std::to_string(kMaxFrameBytes));
+  }
+
+  // Memory is taken as bytes arrive, so a false length costs little.
+  for (std::size_t filled = 0; filled < length;) {
+    if (filled == buffer_.size()) {
+      const std::size_t size = std::min<std::size_t>(length, filled + std::max(filled, kLeastGrowth));
+      buffer_.reserve(size);
+      buffer_.resize(size);
+    }
+    const std::size_t wanted = std::min<std::size_t>(length, buffer_.size()) - filled;
+    if (fill(std::span(buffer_).subspan(filled, wanted)) < wanted) {
+      throw std::runtime_error("the input ended inside a frame of " + std::to_string(length) + " bytes");
+    }
+    filled += wanted;
+  }
+  return Frame{.type = header.back(), .body = Bytes(buffer_).first(length)};
+}
+
+std::size_t FrameReader::fill(std::span<std::uint8_t> out) const {
+  std::size_t filled = 0;
+  while (filled < out.size()) {
+    const ssize_t received = ::read(descriptor_, &out[filled], out.size() - filled);
+    if (received == 0) {
+      break;
+    }
+    if (received > 0) {
+      filled += static_cast<std::size_t>(received);
+    } else if (errno != EINTR) {
+      throw std::system_error(errno, std::generic_category(), "can't read a frame");
+    }
+  }
+  return filled;
+}
+
+void writeFrame(int descriptor, const Frame& frame) {
+  Header header{};
+  const auto length = static_cast<std::uint32_t>(frame.body.size());
+  std::memcpy(header.data(), &length, sizeof length);
+  header.back() = frame.type;
+  writeAll(descriptor, header);
+  writeAll(descriptor, frame.body);
+}
+
+}  // namespace sotto

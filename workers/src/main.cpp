@@ -1,0 +1,32 @@
+// sotto-worker: serves the requests on its standard input until that closes.
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <exception>
+#include <iostream>
+
+#include "workers/src/frames.h"
+#include "workers/src/worker.h"
+
+int main(int argc, char** /*argv*/) {
+  if (argc > 1 || isatty(STDIN_FILENO) != 0) {
+    std::cerr
+        << "sotto-worker takes no arguments, and reads binary frames from a pipe. `sotto serve` starts it.\n";
+    return 2;
+  }
+  // Ctrl-C reaches the whole process group. The coordinator would take a worker's death for a crash, so the
+  // worker waits for its pipe to close instead.
+  static_cast<void>(std::signal(SIGINT, SIG_IGN));
+  try {
+    sotto::Worker worker([](const sotto::Frame& reply) { sotto::writeFrame(STDOUT_FILENO, reply); });
+    sotto::FrameReader reader(STDIN_FILENO);
+    while (const auto request = reader.next()) {
+      worker.handle(*request);
+    }
+    return EXIT_SUCCESS;
+  } catch (const std::exception& error) {
+    std::cerr << "sotto-worker: " << error.what() << '\n';
+    return EXIT_FAILURE;
+  }
+}

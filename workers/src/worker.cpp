@@ -1,0 +1,152 @@
+// Parses each request, and passes it to its table.
+#include "workers/src/worker.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstring>
+#include <limits>
+#include <new>
+#include <string_view>
+
+#include "shared/native/product.h"
+#include "workers/src/matrix/matrix_table.h"
+#include "workers/src/refusal.h"
+
+namespace sotto {
+namespace {
+
+std::uint32_t microseconds(std::chrono::nanoseconds time) {
+  const auto count = std::chrono::ceil<std::chrono::microseconds>(time).count();
+  return static_cast<std::uint32_t>(std::min<std::int64_t>(count, std::numeric_limits<std::uint32_t>::max()));
+}
+
+}  // namespace
+
+/// Reads a request's body from front to back.
+class Worker::Fields {
+ public:
+  explicit Fields(Bytes body) : rest_(body) {}
+
+  std::uint32_t word(std::string_view name) {
+    std::uint32_t value = 0;
+    if (rest_.size() < sizeof value) {
+      refuse("the request ends before its ", name);
+    }
+    std::memcpy(&value, rest_.data(), sizeof value);
+    rest_ = rest_.subspan(sizeof value);
+    return value;
+  }
+
+  std::uint32_t lastWord(std::string_view name) {
+    const std::uint32_t value = word(name);
+    if (!rest_.empty()) {
+      refuse("the request has ", rest_.size(), " bytes after its ", name);
+    }
+    return value;
+  }
+
+  [[nodiscard]] Bytes rest() const { return rest_; }
+
+ private:
+  Bytes rest_;
+};
+
+void Worker::handle(const Frame& request) {
+  try {
+    Fields fields(request.body);
+    dispatch(request.type, fields);
+  } catch (const Refusal& refusal) {
+    reply(ReplyType::Error, bytesOf(std::string_view(refusal.what())));
+  } catch (const std::bad_alloc&) {
+    reply(ReplyType::Error, bytesOf(std::string_view("the worker is out of memory")));
+  }
+}
+
+void Worker::dispatch(std::uint8_t type, Fields& fields) {
+  switch (static_cast<RequestType>(type)) {
+    case RequestType::Hello:
+      hello(fields);
+      return;
+    case RequestType::Answer:
+      answer(fields);
+      return;
+    case RequestType::OpenTable:
+      openTable(fields);
+      break;
+    case RequestType::CloseTable: {
+      const std::uint32_t id = fields.lastWord("table");
+      if (tables_.erase(id) == 0) {
+        refuse("table ", id, " is not open");
+      }
+      break;
+    }
+    case RequestType::SetRows: {
+      Table& table = tableNamed(fields.word("table"));
+      table.setRows(fields.rest());
+      break;
+    }
+    case RequestType::SetQuery: {
+      Table& table = tableNamed(fields.word("table"));
+      const std::uint32_t slot = fields.word("slot");
+      const std::uint32_t rows = fields.word("number of rows");
+      table.setQuery(slot, rows, fields.rest());
+      break;
+    }
+    case RequestType::DropQuery: {
+      Table& table = tableNamed(fields.word("table"));
+      table.dropQuery(fields.lastWord("slot"));
+      break;
+    }
+    default:
+      refuse("unknown request type ", unsigned{type});
+  }
+  reply(ReplyType::Done);
+}
+
+void Worker::hello(Fields& fields) {
+  const std::uint32_t version = fields.lastWord("version");
+  if (version != kProtocolVersion) {
+    refuse("this worker speaks protocol version ", kProtocolVersion, ", not ", version);
+  }
+  reply(ReplyType::Done, bytesOf(std::string_view(productInstructionSet())));
+}
+
+void Worker::openTable(Fields& fields) {
+  const std::uint32_t id = fields.word("table");
+  const std::uint32_t scheme = fields.word("scheme");
+  const std::uint32_t width = fields.lastWord("width");
+  if (tables_.contains(id)) {
+    refuse("table ", id, " is open already");
+  }
+  if (scheme != kMatrixScheme) {
+    refuse("unknown PIR scheme ", scheme);
+  }
+  tables_.emplace(id, std::make_unique<MatrixTable>(width, preparer_));
+}
+
+void Worker::answer(Fields& fields) {
+  Table& table = tableNamed(fields.word("table"));
+  slots_.clear();
+  while (!fields.rest().empty()) {
+    slots_.push_back(fields.word("last slot is complete"));
+  }
+  const Timings timings = table.answer(slots_, *this);
+  reply(ReplyType::Done, bytesOf(std::array{microseconds(timings.prepare), microseconds(timings.product)}));
+}
+
+Table& Worker::tableNamed(std::uint32_t id) {
+  const auto found = tables_.find(id);
+  if (found == tables_.end()) {
+    refuse("table ", id, " is not open");
+  }
+  return *found->second;
+}
+
+void Worker::reply(ReplyType type, Bytes body) {
+  send_({.type = static_cast<std::uint8_t>(type), .body = body});
+}
+
+void Worker::part(Bytes bytes) { reply(ReplyType::Part, bytes); }
+
+}  // namespace sotto

@@ -1,0 +1,59 @@
+// The worker's side of docs/worker-protocol.md: takes requests, keeps tables, and replies. It does no IO.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "workers/src/frames.h"
+#include "workers/src/matrix/prepare.h"
+#include "workers/src/table.h"
+
+namespace sotto {
+
+inline constexpr std::uint32_t kProtocolVersion = 1;
+
+enum class RequestType : std::uint8_t {
+  Hello = 1,
+  OpenTable = 2,
+  CloseTable = 3,
+  SetRows = 4,
+  SetQuery = 5,
+  DropQuery = 6,
+  Answer = 7,
+};
+
+enum class ReplyType : std::uint8_t { Done = 128, Error = 129, Part = 130 };
+
+inline constexpr std::uint32_t kMatrixScheme = 1;
+
+class Worker final : private PartSink {
+ public:
+  using Send = std::function<void(const Frame&)>;
+
+  explicit Worker(Send send) : send_(std::move(send)) {}
+
+  /// Sends any number of parts, and then exactly one Done or Error, whatever the request holds.
+  void handle(const Frame& request);
+
+ private:
+  class Fields;
+
+  void dispatch(std::uint8_t type, Fields& fields);
+  void hello(Fields& fields);
+  void openTable(Fields& fields);
+  void answer(Fields& fields);
+  Table& tableNamed(std::uint32_t id);
+  void reply(ReplyType type, Bytes body = {});
+  void part(Bytes bytes) override;
+
+  Send send_;
+  Preparer preparer_;
+  std::unordered_map<std::uint32_t, std::unique_ptr<Table>> tables_;
+  std::vector<std::uint32_t> slots_;
+};
+
+}  // namespace sotto
