@@ -1,0 +1,174 @@
+// Query and decode. SEAL does all sampling and ring arithmetic; its serialisation is never used.
+#include "wasm/native/matrix_secret.h"
+
+#include <seal/ciphertext.h>
+#include <seal/context.h>
+#include <seal/keygenerator.h>
+#include <seal/plaintext.h>
+#include <seal/util/ntt.h>
+#include <seal/util/polyarithsmallmod.h>
+#include <seal/util/polycore.h>
+#include <seal/util/rlwe.h>
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+#include <vector>
+
+#include "shared/native/parameters.h"
+#include "shared/native/public_polynomials.h"
+
+namespace sotto {
+namespace {
+
+namespace util = seal::util;
+
+constexpr std::size_t kWordBytes = sizeof(std::uint32_t);
+
+/// SEAL's set-up for our parameters, and the public polynomials. It holds nothing secret.
+class Ring {
+ public:
+  /// SEAL's objects can't be globals, as they need its memory pool to exist first.
+  static Ring& get() {
+    static Ring ring;
+    return ring;
+  }
+
+  [[nodiscard]] const seal::SEALContext& context() const { return context_; }
+  [[nodiscard]] const seal::EncryptionParameters& parameters() const { return data().parms(); }
+  [[nodiscard]] const seal::Modulus& modulus() const { return parameters().coeff_modulus().front(); }
+  [[nodiscard]] const util::NTTTables& tables() const { return *data().small_ntt_tables(); }
+  [[nodiscard]] const util::GaloisTool& galois() const { return *data().galois_tool(); }
+
+  /// A public polynomial in NTT form. It is expanded on first use, and then kept.
+  const std::uint64_t* publicValues(PolynomialKind kind, std::size_t index) {
+    auto& known = kind == PolynomialKind::Key ? keyValues_ : blockValues_;
+    while (known.size() <= index) {
+      known.push_back(publicPolynomial(kind, static_cast<std::uint32_t>(known.size())));
+      util::ntt_negacyclic_harvey(known.back().data(), tables());
+    }
+    return known[index].data();
+  }
+
+ private:
+  Ring() : context_(makeParameters(), false, seal::sec_level_type::tc192) {
+    if (!context_.parameters_set()) {
+      throw std::logic_error(context_.parameter_error_message());
+    }
+  }
+
+  static seal::EncryptionParameters makeParameters() {
+    seal::EncryptionParameters parameters(seal::scheme_type::bfv);
+    parameters.set_poly_modulus_degree(kDegree);
+    parameters.set_coeff_modulus({seal::Modulus(kModulus)});
+    parameters.set_plain_modulus(kPlainModulus);
+    return parameters;
+  }
+
+  [[nodiscard]] const seal::SEALContext::ContextData& data() const { return *context_.key_context_data(); }
+
+  seal::SEALContext context_;
+  std::vector<std::vector<std::uint64_t>> blockValues_;
+  std::vector<std::vector<std::uint64_t>> keyValues_;
+};
+
+seal::SecretKey drawSecret() {
+  const seal::KeyGenerator generator(Ring::get().context());
+  // SEAL's copy assignment, unlike a plain copy, is sure to use a pool that is zeroed.
+  seal::SecretKey secret;
+  secret = generator.secret_key();
+  return secret;
+}
+
+/// All ones if the values are equal, and otherwise zero.
+std::uint64_t equalityMask(std::uint32_t left, std::uint32_t right) {
+  // The volatile hides from the compiler that there are only two outcomes, which it might turn into a branch.
+  const volatile std::uint64_t borrow = std::uint64_t{left ^ right} - 1;
+  const std::uint64_t top = borrow >> 32;
+  return top | (top << 32);
+}
+
+/// The value mod q nearest below what the 16-bit word at `index` stands for.
+std::uint64_t lift(std::span<const std::uint8_t> words, std::size_t index) {
+  std::uint16_t word = 0;
+  std::memcpy(&word, &words[index * sizeof word], sizeof word);
+  return (word * kModulus) >> kAnswerWordBits;
+}
+
+}  // namespace
+
+MatrixSecret::MatrixSecret(std::span<std::uint8_t> key)
+    : pool_(seal::MemoryManager::GetPool(seal::mm_prof_opt::mm_force_new, /*clear_on_destruction=*/true)),
+      secret_(drawSecret()),
+      decryptor_(Ring::get().context(), secret_) {
+  Ring& ring = Ring::get();
+  const auto message = util::allocate_poly(kDegree, 1, pool_);
+  const auto moved = util::allocate_poly(kDegree, 1, pool_);
+  // SEAL keeps the secret in NTT form.
+  std::copy_n(secret_.data().data(), kDegree, message.get());
+  util::inverse_ntt_negacyclic_harvey(message.get(), ring.tables());
+  ring.galois().apply_galois(message.get(), kTauPower, ring.modulus(), moved.get());
+  for (std::size_t digit = 0; digit < kDigits; ++digit) {
+    util::multiply_poly_scalar_coeffmod(moved.get(), kDegree, gadget(digit), ring.modulus(), message.get());
+    encrypt(ring.publicValues(PolynomialKind::Key, digit), message.get(),
+            key.subspan(digit * kDegree * kWordBytes, kDegree * kWordBytes));
+  }
+}
+
+void MatrixSecret::aim(std::uint32_t row, std::span<std::uint8_t> selector) {
+  if (aimed_) {
+    throw std::logic_error("this secret has made a selector already");
+  }
+  aimed_ = true;
+  const std::size_t rows = selector.size() / kWordBytes;
+  const auto message = util::allocate_poly(kDegree, 1, pool_);
+  for (std::size_t first = 0; first < rows; first += kDegree) {
+    for (std::size_t at = 0; at < kDegree; ++at) {
+      message.get()[at] =
+          (kModulus / kPlainModulus) & equalityMask(static_cast<std::uint32_t>(first + at), row);
+    }
+    encrypt(Ring::get().publicValues(PolynomialKind::Block, first / kDegree), message.get(),
+            selector.subspan(first * kWordBytes, std::min(kDegree, rows - first) * kWordBytes));
+  }
+}
+
+void MatrixSecret::encrypt(const std::uint64_t* publicValues, const std::uint64_t* message,
+                           std::span<std::uint8_t> out) {
+  const Ring& ring = Ring::get();
+  const auto mask = util::allocate_poly(kDegree, 1, pool_);
+  const auto sum = util::allocate_poly(kDegree, 1, pool_);
+  util::dyadic_product_coeffmod(publicValues, secret_.data().data(), kDegree, ring.modulus(), mask.get());
+  util::inverse_ntt_negacyclic_harvey(mask.get(), ring.tables());
+  util::SEAL_NOISE_SAMPLER(ring.parameters().random_generator()->create(), ring.parameters(), sum.get());
+  util::sub_poly_coeffmod(sum.get(), mask.get(), kDegree, ring.modulus(), sum.get());
+  for (std::size_t at = 0; at < out.size() / kWordBytes; ++at) {
+    // SEAL's modular addition may branch, so the message goes in unreduced; rescaling drops a surplus q.
+    const std::uint32_t word = rescale(sum[at] + message[at], kQueryWordBits);
+    std::memcpy(&out[at * kWordBytes], &word, kWordBytes);
+  }
+}
+
+void MatrixSecret::decode(std::span<const std::uint8_t> common, std::span<const std::uint8_t> own,
+                          std::span<std::uint8_t> record) {
+  seal::Ciphertext ciphertext(pool_);
+  ciphertext.resize(Ring::get().context(), 2);
+  seal::Plaintext plaintext(pool_);
+  for (std::size_t index = 0; index < Band::count(record.size()); ++index) {
+    const Band band = Band::at(index, record.size());
+    std::fill_n(ciphertext.data(0), kDegree, 0);
+    for (std::size_t column = 0; column < band.columns; ++column) {
+      ciphertext.data(0)[column * band.spacing()] = lift(own, band.firstColumn + column);
+    }
+    for (std::size_t at = 0; at < kDegree; ++at) {
+      ciphertext.data(1)[at] = lift(common, (index * kDegree) + at);
+    }
+    decryptor_.decrypt(ciphertext, plaintext);
+    // SEAL trims zeros off the top.
+    plaintext.resize(kDegree);
+    for (std::size_t column = 0; column < band.columns; ++column) {
+      record[band.firstColumn + column] = static_cast<std::uint8_t>(plaintext[column * band.spacing()]);
+    }
+  }
+}
+
+}  // namespace sotto

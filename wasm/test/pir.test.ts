@@ -1,0 +1,131 @@
+/** The wasm module alone. coordinator/test/pir checks that real answers decode to the right rows. */
+
+import { randomBytes } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { MAX_TABLE_ROWS, type PirScheme, pirSizes } from '@sotto/shared/pir';
+import { expect, it, vi } from 'vitest';
+import { loadPir } from '../src/index.ts';
+import { Runtime } from '../src/runtime.ts';
+
+const WASM = new URL('../dist/sotto.wasm', import.meta.url);
+const KEY_BYTES = pirSizes('matrix', { rows: 1, width: 1 }).keyBytes;
+
+const pir = await loadPir();
+
+it.each([1, 2047, 2048, 2049])('makes queries of the stated size for %i rows', (rows) => {
+  const draft = pir.draft('matrix', 256);
+  const query = draft.aim(rows - 1, rows);
+  const { keyBytes, selectorBytes } = pirSizes('matrix', { rows, width: 256 });
+  expect([draft.key.length, query.selector.length]).toEqual([keyBytes, selectorBytes]);
+  query.dispose();
+});
+
+it("draws every secret from the platform's generator, and never the same one", async () => {
+  const random = vi.spyOn(crypto, 'getRandomValues');
+  const keys = [pir, pir, await loadPir(), await loadPir()].map((instance) => {
+    random.mockClear();
+    const draft = instance.draft('matrix', 1);
+    draft.dispose();
+    expect(random).toHaveBeenCalled();
+    return new Int32Array(draft.key.buffer);
+  });
+  random.mockRestore();
+  // Keys under one secret would differ only by noise, which is a few units in a word.
+  for (const [index, key] of keys.entries()) {
+    for (const other of keys.slice(0, index)) {
+      expect(
+        key.filter((word, at) => Math.abs((word - (other[at] as number)) | 0) < 256).length,
+      ).toBeLessThan(8);
+    }
+  }
+});
+
+it('lets a draft be aimed only once', () => {
+  const draft = pir.draft('matrix', 4);
+  const query = draft.aim(0, 2);
+  expect(() => draft.aim(1, 2)).toThrow(/aimed already/);
+  // The secret has moved, so disposing of the draft leaves the query whole.
+  draft.dispose();
+  expect(query.decode(new Uint8Array(4096), new Uint8Array(8))).toEqual(new Uint8Array(4));
+  query.dispose();
+  query.dispose();
+  expect(() => query.decode(new Uint8Array(4096), new Uint8Array(8))).toThrow(/disposed/);
+
+  const unused = pir.draft('matrix', 4);
+  unused.dispose();
+  expect(() => unused.aim(0, 2)).toThrow(/disposed/);
+});
+
+it('refuses a second selector in the C++ too', async () => {
+  const runtime = await Runtime.load();
+  const { glue } = runtime;
+  const secret = glue._sotto_matrix_draft(glue._malloc(KEY_BYTES));
+  const aim = (): Uint8Array => runtime.call([], 8, (out) => glue._sotto_matrix_aim(secret, 0, 2, out));
+  aim();
+  expect(aim).toThrow(/made a selector already/);
+});
+
+it('leaves nothing that depends on a secret in memory once it is erased', async () => {
+  /** The memory of a new instance after one whole query. */
+  async function memoryAfterQuery(row: number): Promise<Uint8Array> {
+    const runtime = await Runtime.load();
+    const { glue } = runtime;
+    let secret = 0;
+    runtime.call([], KEY_BYTES, (key) => {
+      secret = glue._sotto_matrix_draft(key);
+      return secret;
+    });
+    runtime.call([], 4 * 3000, (out) => glue._sotto_matrix_aim(secret, row, 3000, out));
+    runtime.call([randomBytes(4096), randomBytes(512)], 256, (out, common, own) =>
+      glue._sotto_matrix_decode(secret, 256, common, own, out),
+    );
+    glue._sotto_matrix_erase(secret);
+    return glue.HEAPU8;
+  }
+  const [first, second] = [await memoryAfterQuery(5), await memoryAfterQuery(2999)];
+  const differing: number[] = [];
+  for (const [address, byte] of first.entries()) if (byte !== second[address]) differing.push(address);
+  expect(differing).toEqual([]);
+});
+
+it.each([1, 256, 513])('decodes any bytes of the right lengths to %i bytes', (width) => {
+  const query = pir.draft('matrix', width).aim(0, 1);
+  const { commonBytes, ownBytes } = pirSizes('matrix', { rows: 1, width });
+  for (const make of [randomBytes, Buffer.alloc, (size: number): Buffer => Buffer.alloc(size, 255)]) {
+    expect(query.decode(make(commonBytes), make(ownBytes))).toHaveLength(width);
+  }
+  query.dispose();
+});
+
+it('names what is wrong with its arguments', () => {
+  expect(() => pir.draft('other' as PirScheme, 1)).toThrow(/Unknown PIR scheme "other"/);
+  expect(() => pir.draft('matrix', 0)).toThrow(/width .* not 0/);
+  const draft = pir.draft('matrix', 2);
+  for (const row of [-1, 4, 0.5, Number.NaN]) expect(() => draft.aim(row, 4)).toThrow(/from 0 to 3$/);
+  expect(() => draft.aim(0, MAX_TABLE_ROWS + 1)).toThrow(/rows .* not 4194305/);
+  const query = draft.aim(0, 4);
+  expect(() => query.decode(new Uint8Array(1), new Uint8Array(4))).toThrow(/common part must be 4096/);
+  expect(() => query.decode(new Uint8Array(4096), new Uint8Array(5))).toThrow(/own part must be 4 bytes/);
+  query.dispose();
+});
+
+it('loads from bytes or a URL, and says where it looked in vain', async () => {
+  for (const source of [await readFile(WASM), WASM]) {
+    expect((await loadPir(source)).draft('matrix', 1).key).toHaveLength(KEY_BYTES);
+  }
+  await expect(loadPir(new URL('missing.wasm', WASM))).rejects.toThrow(/Can't load .*missing\.wasm/);
+});
+
+it('does not grow its heap over 10,000 queries', { timeout: 600_000 }, async () => {
+  const fresh = await loadPir();
+  const [common, own] = [randomBytes(4096), randomBytes(512)];
+  const cycle = (row: number): void => {
+    const query = fresh.draft('matrix', 256).aim(row % 64, 64);
+    query.decode(common, own);
+    query.dispose();
+  };
+  cycle(0);
+  const before = fresh.heapBytes();
+  for (let row = 0; row < 10_000; row++) cycle(row);
+  expect(fresh.heapBytes()).toBe(before);
+});
