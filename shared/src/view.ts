@@ -1,4 +1,5 @@
 /** What a client tells its user. These are plain data, free of secrets, that can cross to a page. */
+import type { Plan } from './plan.ts';
 
 export interface ContactView {
   readonly id: string;
@@ -82,4 +83,23 @@ export interface TickTraffic {
 export interface LinkView {
   readonly kind: 'invite' | 'reply';
   readonly name: string;
+}
+
+export interface ClientView {
+  /** What invites say about their sender. Empty until the user has chosen it. */
+  readonly name: string;
+  /** False until the first connection has bound this identity to the server. Invites need that. */
+  readonly bound: boolean;
+  readonly connection: ConnectionView;
+  readonly plan: Plan | undefined;
+  readonly contacts: readonly ContactView[];
+  readonly invites: readonly InviteView[];
+  readonly call: CallView;
+  readonly muted: boolean;
+  /** Newest first. */
+  readonly history: readonly CallRecord[];
+  /** How many missed calls the user has yet to look at. */
+  readonly unseenMissed: number;
+  /** Whether the server runs an echo contact. */
+  readonly echoOffered: boolean;
 }

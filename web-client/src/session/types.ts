@@ -1,41 +1,12 @@
 /** The boundary between the screens and everything behind them: workers, audio, storage and the network. */
 import type { ReadonlySignal } from '@preact/signals';
-import type {
-  CallRecord,
-  CallView,
-  ConnectionView,
-  ContactView,
-  InviteView,
-  LinkView,
-  TickTraffic,
-} from '@sotto/shared/view';
+import type { Plan } from '@sotto/shared/plan';
+import type { ClientView, ContactView, InviteView, LinkView, TickTraffic } from '@sotto/shared/view';
 
 /** The public figures of the server's plan. */
-export interface PlanView {
-  readonly tickMs: number;
-  readonly roundTicks: number;
-  readonly mailboxBytes: number;
-  readonly channels: number;
-  readonly rows: number;
-}
+export type PlanView = Plan;
 
-export interface SessionState {
-  /** What invites say about their sender. Empty until the user has chosen it. */
-  readonly name: string;
-  /** False until the first connection has bound this identity to the server. Invites need that. */
-  readonly bound: boolean;
-  readonly connection: ConnectionView;
-  readonly plan: PlanView | undefined;
-  readonly contacts: readonly ContactView[];
-  readonly invites: readonly InviteView[];
-  readonly call: CallView;
-  readonly muted: boolean;
-  /** Newest first. */
-  readonly history: readonly CallRecord[];
-  /** How many missed calls are newer than the last `markHistorySeen`. */
-  readonly unseenMissed: number;
-  /** Whether the server runs an echo contact. */
-  readonly echoOffered: boolean;
+export interface SessionState extends ClientView {
   /** Set when the browser refuses to save, or a worker has crashed: a sentence for the user. */
   readonly fault: string | undefined;
 }

@@ -1,0 +1,61 @@
+/** What two contacts derive from their key chain for calls: dial tokens, and the keys of their greetings. */
+import { type Field, u8, u48 } from '../bytes.ts';
+import { type Chain, keyAt } from '../contacts/chain.ts';
+import { derive, type Purpose } from '../keys.ts';
+import { TOKEN_BYTES } from '../plan.ts';
+import type { Contact } from '../vault.ts';
+
+/**
+ * What a token says. The caller flips `attempt` from one call to the next and the callee echoes it, so that
+ * calling again at once is not taken for the same call.
+ */
+export interface Signal {
+  readonly state: 'ringing' | 'in-call' | 'declined';
+  readonly attempt: Attempt;
+}
+
+export type Attempt = 0 | 1;
+export type Direction = 'out' | 'in';
+export type Pair = Pick<Contact, 'role' | 'chain'>;
+
+export const SIGNALS: readonly Signal[] = (['ringing', 'in-call', 'declined'] as const).flatMap((state) =>
+  ([0, 1] as const).map((attempt) => ({ state, attempt })),
+);
+
+const ALL_TOKENS_BYTES = SIGNALS.length * TOKEN_BYTES;
+
+/** The chain already depends on the server's key, so nothing derived from it is valid on another server. */
+function pairKey(
+  pair: Pair,
+  direction: Direction,
+  timeMs: number,
+  purpose: Purpose,
+  context: readonly Field[],
+  length?: number,
+): Uint8Array | undefined {
+  const key = keyAt(pair.chain, timeMs);
+  const fromInviter = (pair.role === 'inviter') === (direction === 'out');
+  return key && derive(key, purpose, [u8(fromInviter ? 0 : 1), ...context], length);
+}
+
+/** The tokens of all `SIGNALS` in a round, in that order. */
+export function tokensOf(pair: Pair, direction: Direction, roundMs: number): Uint8Array | undefined {
+  return pairKey(pair, direction, roundMs, 'dial tokens', [u48(roundMs)], ALL_TOKENS_BYTES);
+}
+
+export function tokenFor(pair: Pair, signal: Signal, roundMs: number): Uint8Array | undefined {
+  const index = SIGNALS.findIndex(
+    ({ state, attempt }) => state === signal.state && attempt === signal.attempt,
+  );
+  return tokensOf(pair, 'out', roundMs)?.slice(index * TOKEN_BYTES, (index + 1) * TOKEN_BYTES);
+}
+
+/** The token of a client with nothing to say. It is made the same way, and at the same cost. */
+export function coverToken(cover: Chain, roundMs: number): Uint8Array | undefined {
+  const key = keyAt(cover, roundMs);
+  return key && derive(key, 'cover token', [u48(roundMs)], ALL_TOKENS_BYTES).slice(0, TOKEN_BYTES);
+}
+
+export function greetingKey(pair: Pair, direction: Direction, timeMs: number): Uint8Array | undefined {
+  return pairKey(pair, direction, timeMs, 'greeting key', []);
+}

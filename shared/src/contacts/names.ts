@@ -1,0 +1,22 @@
+/** The names that people give themselves and their contacts. */
+import { Refusal } from '../errors.ts';
+
+export const MAX_NAME_LENGTH = 40;
+
+/** Control characters, and the direction overrides with which one name could pass for another. */
+const UNSAFE = /[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
+
+/** One line of plain text, which may be empty. */
+export function tidyName(text: string): string {
+  return text.replace(/\s+/g, ' ').replace(UNSAFE, '').trim().normalize('NFC');
+}
+
+export function checkedName(text: string): string {
+  const name = tidyName(text);
+  if (!name) throw new Refusal('Type a name first.');
+  const { length } = [...name];
+  if (length > MAX_NAME_LENGTH) {
+    throw new Refusal(`That name has ${length} characters. Shorten it to ${MAX_NAME_LENGTH} or fewer.`);
+  }
+  return name;
+}

@@ -1,0 +1,77 @@
+/** All that an identity keeps on its device, as one record that is replaced whole. */
+import { randomBytes } from './bytes.ts';
+import { type Chain, dayOf } from './contacts/chain.ts';
+import { Refusal } from './errors.ts';
+import type { CallRecord } from './view.ts';
+
+export const VAULT_VERSION = 1;
+
+export interface Contact {
+  /** Their identity key, in base64url. */
+  readonly id: string;
+  readonly name: string;
+  /** Which side of the exchange we were. It tells the two directions' keys apart. */
+  readonly role: 'inviter' | 'replier';
+  /** The invite that made this contact, so that opening it again changes nothing. */
+  readonly inviteId: Uint8Array;
+  readonly chain: Chain;
+  readonly safetyNumber: string;
+  readonly verified: boolean;
+  readonly echo: boolean;
+  readonly reply?: string;
+}
+
+export interface PendingInvite {
+  readonly id: string;
+  readonly code: string;
+  readonly createdAtMs: number;
+  /** The one-time secret key. It is erased with the invite. */
+  readonly secret: Uint8Array;
+}
+
+export interface Vault {
+  readonly version: typeof VAULT_VERSION;
+  /** The account key and the identity key come from this. No key that protects the past does. */
+  readonly seed: Uint8Array;
+  /** The server that this identity belongs to, from its first connection on. */
+  readonly serverKey?: Uint8Array;
+  readonly name: string;
+  /** Cover tokens come from a chain too, or a stolen device would tell which past tokens were real. */
+  readonly cover: Chain;
+  readonly contacts: readonly Contact[];
+  readonly invites: readonly PendingInvite[];
+  /** Newest first. */
+  readonly history: readonly CallRecord[];
+  readonly unseenMissed: number;
+}
+
+/** Where a vault lasts. A promise resolves once the write would survive a crash. */
+export interface VaultStore {
+  save(vault: Vault): Promise<void>;
+  /** See `RoundGuard`. This is written every round, so it is kept apart from the vault. */
+  saveReservation(untilMs: number): Promise<void>;
+}
+
+export function newVault(nowMs: number): Vault {
+  return {
+    version: VAULT_VERSION,
+    seed: randomBytes(32),
+    name: '',
+    cover: { day: dayOf(nowMs) - 1, key: randomBytes(32) },
+    contacts: [],
+    invites: [],
+    history: [],
+    unseenMissed: 0,
+  };
+}
+
+/** Checks the version of a stored record. Migrations from older versions belong here. */
+export function openVault(stored: unknown): Vault {
+  const version = (stored as { version?: unknown } | null)?.version;
+  if (version === VAULT_VERSION) return stored as Vault;
+  throw new Refusal(
+    typeof version === 'number' && version > VAULT_VERSION
+      ? 'This identity was saved by a newer version of Sotto. Update Sotto to open it; nothing was changed.'
+      : 'The saved identity is damaged, and was left as it is.',
+  );
+}
