@@ -1,0 +1,184 @@
+/**
+ * The server's side of calls: each tick it publishes everyone's mailboxes and returns their answers, and each
+ * round it sends out everyone's tokens. It treats all members alike, as it can't tell who is in a call.
+ */
+import { randomFillSync } from 'node:crypto';
+import {
+  channelOf,
+  PHASE,
+  type Plan,
+  type Profile,
+  queryTag,
+  roundOf,
+  TOKEN_BYTES,
+  tickTimeMs,
+} from '@sotto/shared/plan';
+import { serverFrames } from '@sotto/shared/wire/codec';
+import { type Beat, CLOSE, type ClientFrame, type Delivery } from '@sotto/shared/wire/frames';
+import { Rejection } from '../connections/transport.ts';
+import type { PrivateTable, Reader } from '../pir/private-table.ts';
+import { Inbox } from './inbox.ts';
+import { Seating } from './seating.ts';
+
+/** A client that has proved its key. */
+export interface Peer {
+  /** It now has a row. */
+  welcome(plan: Plan): void;
+  send(bytes: Uint8Array, delivery: Delivery): void;
+}
+
+export interface Member {
+  readonly waiting: boolean;
+  receive(frame: ClientFrame, nowMs: number): void;
+  leave(): void;
+}
+
+export interface SwitchboardOptions {
+  readonly profile: Profile;
+  readonly minRows: number;
+  readonly maxRows: number;
+  readonly table: PrivateTable;
+  now(): number;
+  /** Gets the cost of each tick that had anyone to answer. */
+  measured?(cost: TickCost): void;
+}
+
+export type TickCost = Awaited<ReturnType<PrivateTable['publish']>>;
+
+interface Seated {
+  readonly inbox: Inbox;
+  readonly reader: Reader;
+  answeredTick: number;
+}
+
+const WAITING = serverFrames.encode({ type: 'waiting' });
+const WAITING_NOTICE_MS = 4000;
+
+export class Switchboard {
+  readonly profile: Profile;
+  readonly #options: SwitchboardOptions;
+  readonly #seating: Seating<Peer>;
+  readonly #seated = new Map<Peer, Seated>();
+  /** In order of arrival. */
+  readonly #waiting = new Set<Peer>();
+  #dialedRound = 0;
+
+  constructor(options: SwitchboardOptions) {
+    this.profile = options.profile;
+    this.#options = options;
+    this.#seating = new Seating({ ...options, channels: options.profile.channels });
+  }
+
+  join(peer: Peer): Member {
+    if (this.#seated.size + this.#waiting.size >= this.#options.maxRows) {
+      throw new Rejection(CLOSE.full, 'the server is full');
+    }
+    this.#waiting.add(peer);
+    this.#admit();
+    if (this.#waiting.has(peer)) peer.send(WAITING, 'reliable');
+
+    const waiting = this.#waiting;
+    return {
+      get waiting() {
+        return waiting.has(peer);
+      },
+      receive: (frame, nowMs) => {
+        const seated = this.#seated.get(peer);
+        if (!seated) throw new Rejection(CLOSE.badFrame, `a ${frame.type} frame before the welcome`);
+        seated.inbox.receive(frame, nowMs);
+      },
+      leave: () => {
+        this.#seated.get(peer)?.reader.close();
+        this.#seated.delete(peer);
+        this.#waiting.delete(peer);
+        this.#seating.release(peer);
+      },
+    };
+  }
+
+  /** Ticks must increase, and may skip. Resolves when this one's answers have gone out. */
+  async close(tick: number): Promise<void> {
+    const { profile, table } = this.#options;
+    this.#seating.enter(roundOf(profile, tick));
+    const published =
+      this.#seated.size > 0
+        ? table.publish(
+            tick,
+            this.#assemble(profile.mailboxBytes, true, (inbox) => inbox.takeMailbox(tick)),
+          )
+        : undefined;
+
+    // Answers carry the beat. Whoever is not getting answers needs it by itself.
+    for (const [peer, { inbox, answeredTick }] of this.#seated) {
+      if (answeredTick < tick - 1) {
+        peer.send(serverFrames.encode({ type: 'beat', beat: this.#beat(tick, inbox) }), 'lossy');
+      }
+    }
+    const round = roundOf(profile, tick);
+    if (round === roundOf(profile, tick - PHASE.dial) && round > this.#dialedRound) this.#dial(round);
+    this.#admit();
+    if (tick % Math.ceil(WAITING_NOTICE_MS / profile.tickMs) === 0) {
+      for (const peer of this.#waiting) peer.send(WAITING, 'reliable');
+    }
+    const cost = await published;
+    if (cost) this.#options.measured?.(cost);
+  }
+
+  #dial(round: number): void {
+    this.#dialedRound = round;
+    const tokens = this.#assemble(TOKEN_BYTES, false, (inbox) => inbox.takeToken(round));
+    this.#broadcast(serverFrames.encode({ type: 'dial', round, tokens }));
+    this.#seating.review(round, this.#waiting.size);
+    const { announced } = this.#seating;
+    if (announced) this.#broadcast(serverFrames.encode({ type: 'capacity', ...announced }));
+  }
+
+  /** Empty and late rows are fresh random bytes, so that no reader can tell them from the others. */
+  #assemble(width: number, mirrored: boolean, take: (inbox: Inbox) => Uint8Array | undefined): Uint8Array {
+    const table = randomFillSync(new Uint8Array(this.#seating.capacity.rows * width));
+    for (const [peer, { row, mirror }] of this.#seating.seats) {
+      const seated = this.#seated.get(peer);
+      const content = seated && take(seated.inbox);
+      if (!content) continue;
+      table.set(content, row * width);
+      if (mirrored && mirror !== undefined) table.set(content, mirror * width);
+    }
+    return table;
+  }
+
+  #admit(): void {
+    for (const peer of this.#waiting) {
+      if (!this.#seating.seat(peer)) return;
+      this.#waiting.delete(peer);
+      this.#seated.set(peer, this.#equip(peer));
+      peer.welcome({ ...this.profile, ...this.#seating.capacity });
+      const { announced } = this.#seating;
+      if (announced) peer.send(serverFrames.encode({ type: 'capacity', ...announced }), 'reliable');
+    }
+  }
+
+  #equip(peer: Peer): Seated {
+    const { profile, table } = this.#options;
+    const reader = table.addReader(profile.channels, ({ version, common, channels }) => {
+      seated.answeredTick = version;
+      const beat = this.#beat(version, inbox);
+      peer.send(serverFrames.encode({ type: 'answer', beat, common, channels }), 'lossy');
+    });
+    const inbox = new Inbox({
+      profile,
+      joinedAtMs: this.#options.now(),
+      maxRows: this.#options.maxRows,
+      query: (round, query) => reader.setQuery(channelOf(profile, round), query, queryTag(round)),
+    });
+    const seated: Seated = { inbox, reader, answeredTick: 0 };
+    return seated;
+  }
+
+  #beat(tick: number, inbox: Inbox): Beat {
+    return { tick, ageMs: this.#options.now() - tickTimeMs(this.profile, tick), ...inbox.newest };
+  }
+
+  #broadcast(bytes: Uint8Array): void {
+    for (const peer of this.#seated.keys()) peer.send(bytes, 'reliable');
+  }
+}

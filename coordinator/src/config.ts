@@ -1,0 +1,124 @@
+/** The server's settings: checked once, with errors that name the flag, and then trusted everywhere. */
+import { BlockList, isIP } from 'node:net';
+import { availableParallelism } from 'node:os';
+import { resolve } from 'node:path';
+import { checkPlan, PLAN_LIMITS, PlanError, PROFILES, type Profile } from '@sotto/shared/plan';
+import { z } from 'zod';
+import { OperatorError } from './errors.ts';
+
+export const DEFAULTS = { port: 7680, data: 'sotto-data', maxUsers: 2048, minRows: 64 } as const;
+export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'] as const;
+
+function whole([least, most]: readonly [number, number]): z.ZodType<number, string | number> {
+  const error = `must be a whole number from ${least} to ${most}`;
+  return z
+    .union([z.number(), z.string().regex(/^\d+$/).transform(Number)], { error })
+    .refine((value) => Number.isInteger(value) && value >= least && value <= most, { error });
+}
+
+function oneOf<const T extends string>(values: readonly T[]): z.ZodType<T, string> {
+  return z.enum(values, { error: `must be one of ${values.join(', ')}` });
+}
+
+const text = z.string().min(1, { error: 'must not be empty' });
+
+const settings = z.strictObject({
+  port: whole([0, 65_535]).default(DEFAULTS.port),
+  host: text.optional(),
+  data: text.default(DEFAULTS.data),
+  lan: z.boolean().default(false),
+  tlsCert: text.optional(),
+  tlsKey: text.optional(),
+  echo: z.boolean().optional(),
+  profile: oneOf(['talk', 'crowd']).default('talk'),
+  tickMs: whole(PLAN_LIMITS.tickMs).optional(),
+  roundTicks: whole(PLAN_LIMITS.roundTicks).optional(),
+  mailboxBytes: whole(PLAN_LIMITS.mailboxBytes).optional(),
+  channels: whole(PLAN_LIMITS.channels).optional(),
+  maxUsers: whole(PLAN_LIMITS.rows).default(DEFAULTS.maxUsers),
+  minRows: whole(PLAN_LIMITS.rows).default(DEFAULTS.minRows),
+  workers: whole([1, 256]).optional(),
+  logLevel: oneOf(LOG_LEVELS).default('warn'),
+});
+
+export type Settings = z.input<typeof settings>;
+
+export type TlsSource =
+  | { readonly kind: 'none' }
+  | { readonly kind: 'self-signed' }
+  | { readonly kind: 'files'; readonly certPath: string; readonly keyPath: string };
+
+export interface Config {
+  readonly port: number;
+  readonly host: string;
+  readonly dataDir: string;
+  readonly lan: boolean;
+  readonly tls: TlsSource;
+  readonly echo: boolean;
+  readonly profile: Profile;
+  readonly minRows: number;
+  readonly maxRows: number;
+  readonly workers: number;
+  readonly logLevel: (typeof LOG_LEVELS)[number];
+}
+
+export function readConfig(input: Settings): Config {
+  const parsed = settings.safeParse(input, { reportInput: true });
+  if (!parsed.success) throw new OperatorError(parsed.error.issues.map(describe).join('\n'));
+  const given = parsed.data;
+
+  const base = PROFILES[given.profile];
+  const profile: Profile = {
+    scheme: base.scheme,
+    tickMs: given.tickMs ?? base.tickMs,
+    roundTicks: given.roundTicks ?? base.roundTicks,
+    mailboxBytes: given.mailboxBytes ?? base.mailboxBytes,
+    channels: given.channels ?? base.channels,
+  };
+  try {
+    checkPlan({ ...profile, rows: given.maxUsers, queryRows: given.maxUsers });
+  } catch (error) {
+    if (!(error instanceof PlanError)) throw error;
+    throw new OperatorError(
+      `clients would refuse this plan with --max-users ${given.maxUsers}: ${error.message}`,
+    );
+  }
+
+  const host = given.host ?? (given.lan ? '0.0.0.0' : '127.0.0.1');
+  if (given.lan && isLoopback(host)) throw new OperatorError(`--lan can't be reached on --host ${host}`);
+  return {
+    port: given.port,
+    host,
+    dataDir: resolve(given.data),
+    lan: given.lan,
+    tls: tlsSource(given),
+    echo: given.echo ?? isLoopback(host),
+    profile,
+    minRows: Math.min(given.minRows, given.maxUsers),
+    maxRows: given.maxUsers,
+    // One core is left to the event loop.
+    workers: given.workers ?? Math.max(1, Math.min(availableParallelism() - 1, 4)),
+    logLevel: given.logLevel,
+  };
+}
+
+function tlsSource({ tlsCert, tlsKey, lan }: z.output<typeof settings>): TlsSource {
+  if (tlsCert && tlsKey) return { kind: 'files', certPath: resolve(tlsCert), keyPath: resolve(tlsKey) };
+  if (tlsCert || tlsKey) throw new OperatorError('--tls-cert and --tls-key must be given together');
+  return { kind: lan ? 'self-signed' : 'none' };
+}
+
+function describe(issue: z.core.$ZodIssue): string {
+  if (issue.path.length === 0) return issue.message;
+  const flag = issue.path.join('.').replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  return `--${flag} ${issue.message}, but is "${String(issue.input)}"`;
+}
+
+const loopback = new BlockList();
+loopback.addSubnet('127.0.0.0', 8);
+loopback.addAddress('::1', 'ipv6');
+
+export function isLoopback(host: string): boolean {
+  const family = isIP(host);
+  return family === 0 ? host === 'localhost' : loopback.check(host, family === 6 ? 'ipv6' : 'ipv4');
+}

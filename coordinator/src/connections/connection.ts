@@ -1,0 +1,170 @@
+/** One client's connection: the proof of its key, and the limits that keep it from disturbing anyone else. */
+import { createPublicKey, randomBytes, verify } from 'node:crypto';
+import { FormatError } from '@sotto/shared/bytes';
+import type { Plan } from '@sotto/shared/plan';
+import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
+import {
+  CLOSE,
+  type ClientFrame,
+  type Delivery,
+  type FrameOf,
+  PROTOCOL_VERSION,
+} from '@sotto/shared/wire/frames';
+import { proofMessage } from '@sotto/shared/wire/proofs';
+import type { Member, Peer, Switchboard } from '../calls/switchboard.ts';
+import type { ServerKey } from '../storage/server-key.ts';
+import { Rejection, type ServerTransport, type ServerTransportListener } from './transport.ts';
+
+export const CONNECTION_LIMITS = {
+  /** To prove a key, and from then on between frames. */
+  silenceMs: 15_000,
+  /** An honest client sends two frames in most ticks, and three in some. */
+  framesPerTick: 6,
+  /** A link that stalls delivers this much of its traffic at once. */
+  burstMs: 15_000,
+  /** With more than this many ticks' answers unsent, further ones are dropped. */
+  queuedAnswers: 3,
+  /** Unsent bytes, beyond the frame at hand, at which a client is cut off. */
+  queuedBytes: 4 * 2 ** 20,
+} as const;
+
+export interface ConnectionContext {
+  readonly serverKey: ServerKey;
+  readonly switchboard: Switchboard;
+  readonly echo: boolean;
+  now(): number;
+  /** Records that `connection` has proved this key. */
+  signIn(accountKey: Uint8Array, connection: Connection): void;
+  ended(connection: Connection): void;
+  crashed(error: unknown): void;
+}
+
+export class Connection implements ServerTransportListener, Peer {
+  readonly #context: ConnectionContext;
+  readonly #transport: ServerTransport;
+  readonly #hello: FrameOf<'hello'>;
+  #proof: Uint8Array | undefined;
+  #member: Member | undefined;
+  #open = true;
+  #heardAtMs: number;
+  /** The rate limit, as the time until which the frames so far have used up the allowance. */
+  #spentUntilMs = 0;
+
+  constructor(transport: ServerTransport, context: ConnectionContext) {
+    this.#transport = transport;
+    this.#context = context;
+    this.#heardAtMs = context.now();
+    this.#hello = {
+      type: 'hello',
+      minVersion: PROTOCOL_VERSION,
+      maxVersion: PROTOCOL_VERSION,
+      timeMs: Math.floor(this.#heardAtMs),
+      serverKey: context.serverKey.publicKey,
+      challenge: randomBytes(32),
+    };
+    this.send(serverFrames.encode(this.#hello), 'reliable');
+  }
+
+  frame(bytes: Uint8Array): void {
+    this.#guarded((nowMs) => {
+      const frame = clientFrames.decode(bytes);
+      this.#heardAtMs = nowMs;
+      if (this.#member) this.#member.receive(frame, nowMs);
+      else this.#authenticate(frame);
+    });
+  }
+
+  overhead(): void {
+    this.#guarded(() => undefined);
+  }
+
+  violation(reason: string): void {
+    this.close(CLOSE.badFrame, reason);
+  }
+
+  closed(): void {
+    if (!this.#open) return;
+    this.#open = false;
+    this.#member?.leave();
+    this.#context.ended(this);
+  }
+
+  close(code: number, reason: string): void {
+    if (!this.#open) return;
+    this.closed();
+    this.#transport.close(code, reason);
+  }
+
+  /** Closes the connection if it has been silent too long. One that waits for a row has nothing to say. */
+  expire(nowMs: number): void {
+    if (this.#member?.waiting) this.#heardAtMs = nowMs;
+    if (nowMs - this.#heardAtMs > CONNECTION_LIMITS.silenceMs) {
+      this.close(CLOSE.tooSlow, `nothing came for ${CONNECTION_LIMITS.silenceMs / 1000} s`);
+    }
+  }
+
+  send(bytes: Uint8Array, delivery: Delivery): void {
+    if (!this.#open) return;
+    const { queuedBytes } = this.#transport;
+    if (queuedBytes > CONNECTION_LIMITS.queuedBytes) {
+      this.close(CLOSE.tooSlow, 'the client does not read what it is sent');
+    } else if (delivery === 'reliable' || queuedBytes <= CONNECTION_LIMITS.queuedAnswers * bytes.length) {
+      this.#transport.send(bytes, delivery);
+    }
+  }
+
+  welcome(plan: Plan): void {
+    if (!this.#proof) throw new Error('a connection was seated before it proved its key');
+    const { echo } = this.#context;
+    this.send(serverFrames.encode({ type: 'welcome', signature: this.#proof, echo, plan }), 'reliable');
+  }
+
+  #authenticate(frame: ClientFrame): void {
+    if (frame.type !== 'auth') throw new Rejection(CLOSE.unauthorized, `expected auth, got ${frame.type}`);
+    if (frame.version !== PROTOCOL_VERSION) {
+      throw new Rejection(
+        CLOSE.version,
+        `expected protocol version ${PROTOCOL_VERSION}, got ${frame.version}`,
+      );
+    }
+    if (!proves(frame, proofMessage('client', this.#hello, frame))) {
+      throw new Rejection(CLOSE.unauthorized, 'the signature does not prove the account key');
+    }
+    this.#proof = this.#context.serverKey.sign(proofMessage('server', this.#hello, frame));
+    this.#context.signIn(frame.accountKey, this);
+    this.#member = this.#context.switchboard.join(this);
+  }
+
+  /** Charges one frame to the rate, and turns any failure into the end of this connection alone. */
+  #guarded(handle: (nowMs: number) => void): void {
+    if (!this.#open) return;
+    try {
+      const nowMs = this.#context.now();
+      const { framesPerTick, burstMs } = CONNECTION_LIMITS;
+      const costMs = this.#context.switchboard.profile.tickMs / framesPerTick;
+      this.#spentUntilMs = Math.max(this.#spentUntilMs, nowMs) + costMs;
+      if (this.#spentUntilMs - nowMs > burstMs) {
+        throw new Rejection(CLOSE.tooFast, `more than ${framesPerTick} frames a tick`);
+      }
+      handle(nowMs);
+    } catch (error) {
+      if (error instanceof Rejection) this.close(error.code, error.message);
+      else if (error instanceof FormatError) this.close(CLOSE.badFrame, error.message);
+      else {
+        this.#context.crashed(error);
+        this.close(CLOSE.internal, 'the server had an internal error');
+      }
+    }
+  }
+}
+
+/** Node's own Ed25519 is some twenty times faster than the client's, which counts when everyone reconnects. */
+function proves({ accountKey, signature }: FrameOf<'auth'>, message: Uint8Array): boolean {
+  const x = Buffer.from(accountKey).toString('base64url');
+  return verify(
+    null,
+    message,
+    createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x }, format: 'jwk' }),
+    signature,
+  );
+}

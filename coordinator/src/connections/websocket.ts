@@ -1,0 +1,54 @@
+/** The WebSocket route. It carries every frame, lossy ones included, as one binary message. */
+import websocket from '@fastify/websocket';
+import { SOCKET_PATH } from '@sotto/shared/wire/frames';
+import type { FastifyInstance } from 'fastify';
+import type { Hub } from './hub.ts';
+
+/** The most that a close frame's reason can hold. */
+const MAX_REASON_BYTES = 123;
+/** How long a client has to confirm a close, before its socket is dropped. */
+const CLOSE_TIMEOUT_MS = 2000;
+const CONNECTIONS_PER_MINUTE = 600;
+
+export interface WebSocketOptions {
+  readonly hub: Hub;
+  readonly maxFrameBytes: number;
+}
+
+export async function websocketRoute(
+  app: FastifyInstance,
+  { hub, maxFrameBytes }: WebSocketOptions,
+): Promise<void> {
+  await app.register(websocket, {
+    // Compression would make sizes depend on content.
+    options: { maxPayload: maxFrameBytes, perMessageDeflate: false },
+    // `ws` has by then closed the connection with a code that names the fault.
+    errorHandler: (error) => app.log.debug({ code: (error as NodeJS.ErrnoException).code }, 'socket error'),
+    preClose(done) {
+      hub.shutDown();
+      this.websocketServer.close(() => done());
+    },
+  });
+
+  const rateLimit = { max: CONNECTIONS_PER_MINUTE, timeWindow: 60_000 };
+  app.get(SOCKET_PATH, { websocket: true, config: { rateLimit } }, (socket) => {
+    const listener = hub.accept({
+      get queuedBytes() {
+        return socket.bufferedAmount;
+      },
+      send: (bytes) => socket.send(bytes),
+      close(code, reason) {
+        socket.close(code, reason.slice(0, MAX_REASON_BYTES));
+        setTimeout(() => socket.terminate(), CLOSE_TIMEOUT_MS).unref();
+      },
+    });
+    socket.on('message', (data, binary) => {
+      if (binary) listener.frame(data as Buffer);
+      else listener.violation('expected a binary frame, got text');
+    });
+    socket.on('ping', () => listener.overhead());
+    socket.on('pong', () => listener.overhead());
+    socket.on('error', (error) => listener.violation(error.message));
+    socket.on('close', () => listener.closed());
+  });
+}

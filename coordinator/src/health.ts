@@ -1,0 +1,11 @@
+/** Probes for supervisors and load balancers. */
+import type { FastifyInstance } from 'fastify';
+
+const status = { type: 'object', required: ['status'], properties: { status: { type: 'string' } } } as const;
+
+export async function healthRoutes(app: FastifyInstance, probe: { ready(): boolean }): Promise<void> {
+  app.get('/healthz', { schema: { response: { 200: status } } }, async () => ({ status: 'alive' }));
+  app.get('/readyz', { schema: { response: { 200: status, 503: status } } }, async (_request, reply) =>
+    probe.ready() ? { status: 'ready' } : reply.code(503).send({ status: 'waiting for workers' }),
+  );
+}

@@ -1,0 +1,8 @@
+/** Where the build puts what the server needs. This file is one folder deep both as source and when bundled. */
+import { fileURLToPath } from 'node:url';
+
+const fromPackage = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
+
+export const WORKER_PROGRAM: string = fromPackage('../build/native/sotto-worker');
+export const WEB_ROOT: string = fromPackage('../web-client/dist');
+export const ECHO_PROGRAM: string = fromPackage('dist/echo.js');

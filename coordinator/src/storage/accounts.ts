@@ -1,0 +1,21 @@
+/** Accounts. An account is a public key that has been proved; the server knows nothing else about it. */
+import { dayOf } from '@sotto/shared/contacts/chain';
+import type { Statement } from 'better-sqlite3';
+import type { Database } from './database.ts';
+
+export class Accounts {
+  readonly #find: Statement<[Uint8Array], number>;
+  readonly #add: Statement<[Uint8Array, number]>;
+
+  constructor(database: Database) {
+    this.#find = database
+      .prepare<[Uint8Array], number>('SELECT id FROM accounts WHERE public_key = ?')
+      .pluck();
+    this.#add = database.prepare('INSERT INTO accounts (public_key, created_day) VALUES (?, ?)');
+  }
+
+  /** The id of the key's account, which is made on first sight. */
+  idOf(publicKey: Uint8Array, nowMs: number): number {
+    return this.#find.get(publicKey) ?? Number(this.#add.run(publicKey, dayOf(nowMs)).lastInsertRowid);
+  }
+}

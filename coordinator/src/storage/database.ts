@@ -1,0 +1,51 @@
+/** Opens the server's SQLite file, and brings its schema up to date. */
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { messageOf, OperatorError } from '../errors.ts';
+
+export type Database = Sqlite.Database;
+
+/** A file's `user_version` counts the steps that it has had. Add steps at the end, and never change one. */
+export const MIGRATIONS: readonly string[] = [
+  `CREATE TABLE server (
+     id INTEGER PRIMARY KEY CHECK (id = 1),
+     private_key BLOB NOT NULL
+   ) STRICT;
+   CREATE TABLE accounts (
+     id INTEGER PRIMARY KEY,
+     public_key BLOB NOT NULL UNIQUE CHECK (length(public_key) = 32),
+     created_day INTEGER NOT NULL
+   ) STRICT;`,
+];
+
+export function openDatabase(dataDir: string, migrations: readonly string[] = MIGRATIONS): Database {
+  const path = join(dataDir, 'sotto.db');
+  let database: Database | undefined;
+  try {
+    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    database = new Sqlite(path);
+    migrate(database, migrations);
+    database.pragma('journal_mode = WAL');
+    // A new account must not cost the event loop an fsync. One lost to a power cut registers again by itself.
+    database.pragma('synchronous = NORMAL');
+    return database;
+  } catch (error) {
+    database?.close();
+    throw new OperatorError(`can't open ${path}: ${messageOf(error)}`);
+  }
+}
+
+function migrate(database: Database, migrations: readonly string[]): void {
+  const upgrade = database.transaction(() => {
+    const version = database.pragma('user_version', { simple: true }) as number;
+    if (version > migrations.length) {
+      throw new Error(
+        `it is from a newer Sotto (schema ${version}; this one knows up to ${migrations.length})`,
+      );
+    }
+    for (const step of migrations.slice(version)) database.exec(step);
+    database.pragma(`user_version = ${migrations.length}`);
+  });
+  upgrade.immediate();
+}
