@@ -18,3 +18,17 @@ target_compile_options(sotto-core PRIVATE -ffp-contract=off)
 
 add_executable(sotto-worker src/main.cpp)
 target_link_libraries(sotto-worker PRIVATE sotto-core)
+
+find_package(GTest REQUIRED)
+include(GoogleTest)
+enable_testing()
+
+add_executable(sotto-tests EXCLUDE_FROM_ALL
+  test/arithmetic_test.cpp
+  test/kernels_test.cpp
+  test/reference.cpp
+  test/worker_test.cpp)
+target_link_libraries(sotto-tests PRIVATE sotto-core GTest::gtest_main)
+target_compile_definitions(sotto-tests PRIVATE
+  "SOTTO_KNOWN_ANSWERS=\"${CMAKE_CURRENT_SOURCE_DIR}/../shared/native/public_polynomials.txt\"")
+gtest_discover_tests(sotto-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

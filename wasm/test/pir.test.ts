@@ -40,6 +40,40 @@ it("draws every secret from the platform's generator, and never the same one", a
   }
 });
 
+/** The words of a query for which the platform's generator gave a fixed secret, and noise from `noiseSeed`. */
+function wordsOfRiggedQuery(row: number, noiseSeed: number): { key: Int32Array; selector: Int32Array } {
+  // SEAL seeds the secret first, with 64 bytes.
+  let drawn = 0;
+  const random = vi.spyOn(crypto, 'getRandomValues').mockImplementation((view) => {
+    const bytes = view as Uint8Array;
+    for (let at = 0; at < bytes.length; at++, drawn++) bytes[at] = drawn < 64 ? 1 : noiseSeed + (drawn >> 6);
+    return view;
+  });
+  const draft = pir.draft('matrix', 1);
+  const query = draft.aim(row, 6000);
+  query.dispose();
+  random.mockRestore();
+  return { key: new Int32Array(draft.key.buffer), selector: new Int32Array(query.selector.buffer) };
+}
+
+it('adds noise of the right size to both the key and the selector', () => {
+  const [first, second] = [wordsOfRiggedQuery(0, 0), wordsOfRiggedQuery(0, 100)];
+  for (const part of ['key', 'selector'] as const) {
+    const gaps = first[part].map((word, at) => Math.abs((word - (second[part][at] as number)) | 0));
+    // Two samples with a deviation of 3.24 are 3.65 apart on average, and a word's unit is 32 of theirs.
+    const meanGap = (32 * gaps.reduce((sum, gap) => sum + gap)) / gaps.length;
+    expect(meanGap).toBeGreaterThan(3.2);
+    expect(meanGap).toBeLessThan(4.1);
+  }
+});
+
+it('lets the row change nothing but its own word of the selector', () => {
+  const [first, second] = [wordsOfRiggedQuery(7, 0), wordsOfRiggedQuery(4096, 0)];
+  expect(first.key).toEqual(second.key);
+  const differing = [...first.selector.keys()].filter((at) => first.selector[at] !== second.selector[at]);
+  expect(differing).toEqual([7, 4096]);
+});
+
 it('lets a draft be aimed only once', () => {
   const draft = pir.draft('matrix', 4);
   const query = draft.aim(0, 2);

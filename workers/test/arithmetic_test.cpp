@@ -1,0 +1,132 @@
+// The parameters, the public polynomials, rounding and the NTT.
+#include <seal/modulus.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+#include <string>
+
+#include "shared/native/public_polynomials.h"
+#include "workers/src/matrix/coefficients.h"
+#include "workers/src/matrix/modular.h"
+#include "workers/src/matrix/ntt.h"
+#include "workers/test/support.h"
+
+namespace sotto {
+namespace {
+
+using reference::Polynomial;
+
+AlignedVector<double> reals(const Polynomial& polynomial) { return {polynomial.begin(), polynomial.end()}; }
+
+Polynomial residues(const AlignedVector<double>& values) {
+  Polynomial out;
+  for (const double value : values) {
+    out.push_back(reference::residue(static_cast<std::int64_t>(value)));
+  }
+  return out;
+}
+
+Polynomial randomPolynomial(std::uint64_t seed) {
+  Polynomial polynomial = randomValues<std::uint64_t>(kDegree, seed);
+  for (std::uint64_t& value : polynomial) {
+    value %= kModulus;
+  }
+  return polynomial;
+}
+
+/// The residues that, when rescaled to `bits`, come nearest to halfway between two integers.
+Polynomial nearTies(int bits) {
+  Polynomial values;
+  for (std::uint64_t scaled = kModulus / 2 - kDegree / 2; values.size() < kDegree; ++scaled) {
+    values.push_back(multiplyMod(scaled, inverseMod(std::uint64_t{1} << bits)));
+  }
+  return values;
+}
+
+TEST(Parameters, AreSealsPrimeAtIts192BitLevel) {
+  EXPECT_EQ(seal::CoeffModulus::Create(kDegree, {kModulusBits}).front().value(), kModulus);
+  EXPECT_LE(kModulusBits, seal::CoeffModulus::MaxBitCount(kDegree, seal::sec_level_type::tc192));
+}
+
+TEST(PublicPolynomials, MatchTheKnownAnswers) {
+  std::ifstream file(SOTTO_KNOWN_ANSWERS);
+  int checked = 0;
+  for (std::string line; std::getline(file, line);) {
+    int kind = 0;
+    std::uint32_t index = 0;
+    Polynomial expected(3);
+    if (std::istringstream(line) >> kind >> index >> expected[0] >> expected[1] >> expected[2]) {
+      const Polynomial polynomial = publicPolynomial(static_cast<PolynomialKind>(kind), index);
+      std::uint64_t checksum = 0;
+      for (const std::uint64_t value : polynomial) {
+        checksum = (31 * checksum + value) % kModulus;
+      }
+      EXPECT_EQ((Polynomial{polynomial.front(), polynomial.back(), checksum}), expected) << line;
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 0);
+}
+
+TEST(Rescale, RoundsExactlyWithoutDivision) {
+  for (const int bits : {16, 21, 32}) {
+    for (const Polynomial& values : {nearTies(bits), randomPolynomial(1), Polynomial{0, 1, kModulus - 1}}) {
+      for (const std::uint64_t value : values) {
+        ASSERT_EQ(rescale(value, bits), reference::rescale(value, bits)) << value;
+        ASSERT_EQ(rescale(value + kModulus, bits), reference::rescale(value, bits)) << value;
+      }
+    }
+  }
+}
+
+TEST(Rescale, RoundsExactlyInDoubles) {
+  onEveryTarget([] {
+    for (const int bits : {16, 21}) {
+      for (const double laps : {0.0, 8191.0, -8191.0}) {
+        const Polynomial values = nearTies(bits);
+        const AlignedVector<double> surplus(kDegree, laps * static_cast<double>(kModulus));
+        std::vector<std::uint32_t> rounded(kDegree);
+        coefficients::rescaleSum(reals(values).data(), surplus.data(), bits, rounded.data());
+        for (std::size_t at = 0; at < kDegree; ++at) {
+          ASSERT_EQ(rounded[at] % (1U << bits), reference::rescale(values[at], bits)) << values[at];
+        }
+      }
+    }
+  });
+}
+
+TEST(Ntt, MultipliesAsTheScalarOneDoes) {
+  const std::vector<Polynomial> factors{randomPolynomial(2), randomPolynomial(3),
+                                        Polynomial(kDegree, kModulus - 1), Polynomial(kDegree, kModulus / 2)};
+  onEveryTarget([&] {
+    for (const Polynomial& left : factors) {
+      for (const Polynomial& right : factors) {
+        auto leftValues = reals(left);
+        auto rightValues = reals(right);
+        AlignedVector<double> product(kDegree);
+        ntt::forward(leftValues.data());
+        ntt::forward(rightValues.data());
+        ntt::scale(rightValues.data(), inverseMod(kDegree));
+        ntt::multiplyAdd(leftValues.data(), rightValues.data(), product.data());
+        ntt::inverse(product.data());
+        ASSERT_EQ(residues(product), reference::multiply(left, right));
+      }
+    }
+  });
+}
+
+TEST(Ntt, InvertsItsLargestInput) {
+  onEveryTarget([] {
+    // Equal values are the transform of a constant, and make the inverse's sums as large as they can be.
+    AlignedVector<double> values(kDegree, static_cast<double>(4 * kModulus - 1));
+    ntt::inverse(values.data());
+    ntt::scale(values.data(), inverseMod(kDegree));
+    Polynomial expected(kDegree);
+    expected[0] = kModulus - 1;
+    EXPECT_EQ(residues(values), expected);
+  });
+}
+
+}  // namespace
+}  // namespace sotto
