@@ -1,0 +1,19 @@
+/** What passes between the audio worklet and the engine. All sound is mono, at one rate. */
+
+export const SAMPLE_RATE = 48_000;
+export const samplesIn = (ms: number): number => Math.round((ms * SAMPLE_RATE) / 1000);
+
+export const BLOCK_MS = 20;
+export const VOICE_PROCESSOR = 'sotto-voice';
+
+/** One block from the microphone. Blocks come whether or not one is open. */
+export interface Captured {
+  readonly samples: Float32Array<ArrayBuffer>;
+  readonly live: boolean;
+}
+
+export type Playback =
+  /** `position` counts samples on the speaker's own timeline. */
+  | { readonly type: 'speech'; readonly position: number; readonly samples: Float32Array<ArrayBuffer> }
+  /** The call is over. */
+  | { readonly type: 'reset' };

@@ -1,0 +1,42 @@
+/** The user's actions, carried out on the engine. */
+import type { Engine } from '@sotto/shared/engine';
+import { Refusal } from '@sotto/shared/errors';
+import { ECHO_PATH } from '@sotto/shared/wire/frames';
+import type { Actions } from '../session/types.ts';
+
+export function actionsOn(engine: Engine): Actions {
+  const { contacts } = engine;
+  return {
+    setName: (name) => contacts.setOwnName(name),
+    createInvite: () => contacts.createInvite(),
+    cancelInvite: (id) => contacts.cancelInvite(id),
+    inspectLink: (link) => contacts.inspectLink(link),
+    acceptLink: (link) => contacts.acceptLink(link),
+    addEcho: () => contacts.addEcho(askEcho),
+    renameContact: (id, name) => contacts.rename(id, name),
+    setVerified: (id, verified) => contacts.setVerified(id, verified),
+    removeContact: (id) => engine.removeContact(id),
+    markHistorySeen: () => engine.markHistorySeen(),
+    call: async (contactId) => engine.dial(contactId),
+    answer: async () => engine.answer(),
+    decline: async () => engine.decline(),
+    hangUp: async () => engine.hangUp(),
+    setMuted: async (muted) => engine.setMuted(muted),
+    setOnline: async (online) => engine.setOnline(online),
+  };
+}
+
+/** The server's own words are never shown, since they would pass for Sotto's. */
+async function askEcho(invite: string): Promise<string> {
+  const request = {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ invite }),
+  };
+  const body: unknown = await fetch(ECHO_PATH, request)
+    .then((response) => response.json())
+    .catch(() => undefined);
+  const reply = (body as { reply?: unknown } | undefined)?.reply;
+  if (typeof reply !== 'string') throw new Refusal('Echo is not available now. Try again in a moment.');
+  return reply;
+}

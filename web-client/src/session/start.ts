@@ -1,0 +1,72 @@
+/** Starts an identity's two Workers and its sound, joins them to each other, and gives the screens one handle. */
+import { signal } from '@preact/signals';
+import type { TickTraffic } from '@sotto/shared/view';
+import { transfer, wrap } from 'comlink';
+import { Sound } from '../audio/sound.ts';
+import type { EngineNews, EnginePorts, StartEngine } from '../engine/engine.worker.ts';
+import type { Session } from './types.ts';
+
+const TRAFFIC_TICKS = 256;
+const CRASHED = 'Part of Sotto has stopped working. Reload the page.';
+
+/** Call it only while holding the slot's lock. The session goes online by itself. */
+export async function startSession(slot: number): Promise<Session> {
+  const senderWorker = new Worker(new URL('../sender/sender.worker.ts', import.meta.url), { type: 'module' });
+  const engineWorker = new Worker(new URL('../engine/engine.worker.ts', import.meta.url), { type: 'module' });
+  const crash = new Promise<never>((_, reject) => {
+    senderWorker.onerror = engineWorker.onerror = (): void => reject(new Error(CRASHED));
+  });
+  const [sender, worklet, page] = [new MessageChannel(), new MessageChannel(), new MessageChannel()];
+  senderWorker.postMessage(sender.port1, [sender.port1]);
+
+  const ports: EnginePorts = { sender: sender.port2, worklet: worklet.port2, page: page.port2 };
+  const startEngine = wrap(engineWorker) as unknown as StartEngine;
+  const starting = Promise.all([
+    Sound.start(worklet.port1),
+    startEngine(slot, transfer(ports, Object.values(ports))),
+  ]);
+  const [sound, engine] = await Promise.race([starting, crash]).catch((error: unknown) => {
+    senderWorker.terminate();
+    engineWorker.terminate();
+    throw error;
+  });
+
+  const state = signal(await engine.state());
+  const traffic = signal<readonly TickTraffic[]>([]);
+  page.port1.onmessage = ({ data }: MessageEvent<EngineNews>): void => {
+    if ('traffic' in data) traffic.value = [...traffic.peek().slice(1 - TRAFFIC_TICKS), data.traffic];
+    else {
+      state.value = { ...data.state, fault: data.state.fault ?? state.peek().fault };
+      sound.follow(data.state.call.phase);
+    }
+  };
+  // The sender is left running, so that a crash caused by something decrypted doesn't show to the server.
+  crash.catch(() => {
+    state.value = { ...state.peek(), fault: CRASHED };
+  });
+
+  return {
+    state,
+    traffic,
+    audio: sound.state,
+    unblockAudio: () => sound.unblock(),
+    retryMicrophone: () => sound.retryMicrophone(),
+    setName: (name) => engine.setName(name),
+    createInvite: () => engine.createInvite(),
+    cancelInvite: (id) => engine.cancelInvite(id),
+    inspectLink: (link) => engine.inspectLink(link),
+    acceptLink: (link) => engine.acceptLink(link),
+    addEcho: () => engine.addEcho(),
+    renameContact: (id, name) => engine.renameContact(id, name),
+    setVerified: (id, verified) => engine.setVerified(id, verified),
+    removeContact: (id) => engine.removeContact(id),
+    markHistorySeen: () => engine.markHistorySeen(),
+    call: (id) => engine.call(id),
+    answer: () => engine.answer(),
+    decline: () => engine.decline(),
+    hangUp: () => engine.hangUp(),
+    setMuted: (muted) => engine.setMuted(muted),
+    setOnline: (online) => engine.setOnline(online),
+    erase: () => engine.erase(),
+  };
+}
