@@ -6,7 +6,7 @@ import { checkPlan, PLAN_LIMITS, PlanError, PROFILES, type Profile } from '@sott
 import { z } from 'zod';
 import { OperatorError } from './errors.ts';
 
-export const DEFAULTS = { port: 7680, data: 'sotto-data', maxUsers: 2048, minRows: 64 } as const;
+export const DEFAULTS = { port: 8080, data: 'sotto-data', maxUsers: 2048, minRows: 64 } as const;
 export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'] as const;
 
 function whole([least, most]: readonly [number, number]): z.ZodType<number, string | number> {

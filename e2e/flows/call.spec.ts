@@ -1,0 +1,81 @@
+import { recording, startListening } from '../support/ears.ts';
+import { expect, test } from '../support/fixtures.ts';
+import { peak, secondsHeard } from '../support/hearing.ts';
+import { befriend } from '../support/user.ts';
+
+const heard = async (listener, speaker) =>
+  secondsHeard(speaker.speech, await recording(listener.page), 20_000);
+
+async function expectToHear(listener, speaker, seconds) {
+  await expect
+    .poll(() => heard(listener, speaker), { timeout: 60_000, intervals: [4000] })
+    .toBeGreaterThanOrEqual(seconds);
+}
+
+test('two people talk, hang up and call again, and a third hears nothing', async ({ cast }) => {
+  const { url } = await cast.server('--no-echo');
+  const ana = await cast.speaker('a', url, 'Ana');
+  const ben = await cast.speaker('b', url, 'Ben');
+  const cleo = await cast.speaker('c', url, 'Cleo');
+  await befriend(ana, ben);
+  await befriend(ana, cleo);
+  await befriend(ben, cleo);
+  await startListening(cleo.page);
+
+  for (const [caller, callee] of [
+    [ana, ben],
+    [ben, ana],
+  ]) {
+    await Promise.all([startListening(caller.page), startListening(callee.page)]);
+    await caller.call(callee.name);
+    await callee.expectPhase('incoming');
+    await expect
+      .poll(async () => peak((await recording(callee.page)).speaker), 'the ring tone')
+      .toBeGreaterThan(0.05);
+    expect(peak((await recording(callee.page)).microphone), 'the microphone before answering').toBe(0);
+
+    await callee.answer();
+    await Promise.all([caller.expectPhase('talking'), callee.expectPhase('talking')]);
+    await caller.page.waitForTimeout(6000);
+    await expectToHear(callee, caller, 4);
+    await expectToHear(caller, callee, 4);
+    expect(await heard(caller, caller), 'their own voice').toBe(0);
+
+    await caller.hangUp();
+    await Promise.all([caller.expectPhase('idle'), callee.expectPhase('idle')]);
+  }
+
+  const idle = await recording(cleo.page);
+  expect(idle.speaker.length).toBeGreaterThan(12 * 48_000);
+  expect(peak(idle.speaker)).toBe(0);
+  await cleo.expectPhase('idle');
+});
+
+test('muting silences the call and tells the other side', async ({ cast }) => {
+  const { url } = await cast.server('--no-echo');
+  const ana = await cast.speaker('a', url, 'Ana');
+  const ben = await cast.speaker('b', url, 'Ben');
+  await befriend(ana, ben);
+  await ana.call('Ben');
+  await ben.answer();
+  await Promise.all([ana.expectPhase('talking'), ben.expectPhase('talking')]);
+
+  await ana.setMuted(true);
+  await expect(ben.page.getByText(/muted/i).first()).toBeVisible();
+  await ben.page.waitForTimeout(1500);
+  await startListening(ben.page);
+  await ben.page.waitForTimeout(2000);
+  expect(peak((await recording(ben.page)).speaker)).toBe(0);
+
+  await ana.setMuted(false);
+  await expect.poll(async () => peak((await recording(ben.page)).speaker)).toBeGreaterThan(0.05);
+});
+
+test('one person alone hears themselves from the echo contact', async ({ cast }) => {
+  const { url } = await cast.server();
+  const ana = await cast.speaker('a', url, 'Ana');
+  await startListening(ana.page);
+  await ana.tryEcho();
+  await ana.expectPhase('talking');
+  await expectToHear(ana, ana, 3);
+});

@@ -1,0 +1,62 @@
+/** Runs the built `sotto serve` as a process of its own, on loopback, with a scratch data folder. */
+import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+
+export const CLI: string = fileURLToPath(new URL('../../coordinator/dist/cli.js', import.meta.url));
+
+export class Server {
+  readonly dataDir: string = mkdtempSync(join(tmpdir(), 'sotto-'));
+  /** What it has written to standard error, a line each. */
+  readonly log: string[] = [];
+  url = '';
+  #process: ChildProcess | undefined;
+
+  static async start(flags: readonly string[] = []): Promise<Server> {
+    const server = new Server();
+    await server.resume(flags);
+    return server;
+  }
+
+  get pid(): number {
+    if (!this.#process?.pid) throw new Error('the server is not running');
+    return this.#process.pid;
+  }
+
+  /** The native workers that it has started. */
+  get workerPids(): number[] {
+    return execFileSync('ps', ['-A', '-o', 'pid=,ppid=,comm='], { encoding: 'utf8' })
+      .split('\n')
+      .map((line) => line.trim().split(/\s+/))
+      .filter(([, parent, name]) => Number(parent) === this.pid && name?.endsWith('sotto-worker'))
+      .map(([pid]) => Number(pid));
+  }
+
+  /** Starts it again, on the same port and with the same data. */
+  async resume(flags: readonly string[] = []): Promise<void> {
+    const port = this.url ? new URL(this.url).port : '0';
+    const child = spawn(process.execPath, [CLI, 'serve', '--port', port, '--data', this.dataDir, ...flags]);
+    this.#process = child;
+    createInterface(child.stderr).on('line', (line) => this.log.push(line));
+    this.url = await new Promise((resolve, reject) => {
+      createInterface(child.stdout).once('line', (line) => resolve(line.slice(line.indexOf('http'))));
+      child.once('close', (code) =>
+        reject(new Error(`sotto serve ended with ${code}:\n${this.log.join('\n')}`)),
+      );
+    });
+  }
+
+  async halt(signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {
+    if (this.#process?.kill(signal)) await once(this.#process, 'exit');
+    this.#process = undefined;
+  }
+
+  async stop(): Promise<void> {
+    await this.halt();
+    rmSync(this.dataDir, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
