@@ -1,6 +1,6 @@
 /** Assembles a coordinator from its parts. It does not listen; closing the app stops all that it started. */
 import rateLimit from '@fastify/rate-limit';
-import Fastify, { type FastifyInstance } from 'fastify';
+import Fastify, { type FastifyInstance, LogController } from 'fastify';
 import { maxFrameBytes } from './calls/inbox.ts';
 import { Switchboard } from './calls/switchboard.ts';
 import { startClock } from './clock.ts';
@@ -33,7 +33,7 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
     ...(https && { https }),
     logger: { level: config.logLevel, stream: process.stderr },
     // A request's line would hold the user's address.
-    disableRequestLogging: true,
+    logController: new LogController({ disableRequestLogging: true }),
     forceCloseConnections: true,
   }) as FastifyInstance;
 

@@ -8,7 +8,7 @@ import { root } from '../lib/paths.mjs';
 const npmPackagesOutside = {
   name: 'npm-packages-outside',
   setup(bundler) {
-    bundler.onResolve({ filter: /^[^./]/ }, ({ path }) =>
+    bundler.onResolve({ filter: /^[^./#]/ }, ({ path }) =>
       path.startsWith('@sotto/') ? undefined : { external: true },
     );
   },
