@@ -1,4 +1,11 @@
 // The product kernel. Highway compiles this file once for each instruction set.
+
+// With these two passes GCC spills the sums from their registers, and the kernel runs at a third of the
+// speed.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-pre", "no-tree-ter")
+#endif
+
 #include "shared/native/product.h"
 
 #include <algorithm>

@@ -117,9 +117,9 @@ TEST_F(WorkerTest, EndsEveryRandomRequestWithOneReply) {
   const auto choices = randomValues<std::uint32_t>(40'000, 4);
   int done = 0;
   for (std::size_t at = 0; at < choices.size(); at += 8) {
-    std::vector<std::uint32_t> words;
-    for (std::size_t index = 0; index < choices[at] % 4; ++index) {
-      words.push_back(choices[at + 1 + index] % 3);
+    std::vector<std::uint32_t> words(choices[at] % 4);
+    for (std::size_t index = 0; index < words.size(); ++index) {
+      words[index] = choices[at + 1 + index] % 3;
     }
     const std::size_t tail =
         choices[at + 5] % 2 * (choices[at + 6] % 2 * 4 * kKeyWords + choices[at + 7] % 9);
