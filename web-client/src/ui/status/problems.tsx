@@ -6,7 +6,7 @@ import { useSession } from '../context.ts';
 import { Button } from '../kit/controls.tsx';
 import { Notice } from '../kit/notice.tsx';
 import { toastFailure } from '../kit/toast.tsx';
-import { haltAdvice, MICROPHONE_ADVICE } from './wording.ts';
+import { haltAdvice, MICROPHONE_ADVICE, retryAdvice } from './wording.ts';
 
 function ConnectionProblem(): JSX.Element | null {
   const session = useSession();
@@ -31,16 +31,17 @@ function ConnectionProblem(): JSX.Element | null {
     case 'waiting':
       return (
         <Notice tone="calm" icon={Hourglass} title="The server is making room for you">
-          Keep this tab open, and you’ll go online by yourself. If it takes long, the server may be full.
+          Keep this tab open, and you’ll go online in a moment.
         </Notice>
       );
-    case 'retrying':
+    case 'retrying': {
+      const { title, text } = retryAdvice(connection.detail);
       return (
-        <Notice tone="warning" icon={WifiOff} title="Can’t reach the server">
-          Sotto keeps trying. Check your connection, and leave this tab open.{' '}
-          <small>{connection.detail}</small>
+        <Notice tone="warning" icon={WifiOff} title={title}>
+          {text}
         </Notice>
       );
+    }
     case 'halted': {
       const { title, text, remedy } = haltAdvice(connection.halt);
       const action =

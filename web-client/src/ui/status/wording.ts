@@ -32,6 +32,20 @@ export const MICROPHONE_ADVICE: Record<NonNullable<AudioState['microphoneProblem
   },
 };
 
+/** `detail` may be the server's own words, so it is quoted and never passes for Sotto's. */
+export function retryAdvice(detail: string): Advice {
+  if (detail === 'the server is full') {
+    return {
+      title: 'The server is full',
+      text: 'Leave this tab open, and you’ll go online when someone leaves. If it happens often, tell whoever runs the server.',
+    };
+  }
+  return {
+    title: 'Can’t reach the server',
+    text: `Sotto keeps trying. Check your connection, and leave this tab open. Reason given: “${detail}”.`,
+  };
+}
+
 export function haltAdvice(halt: Halt): Advice & { readonly remedy: 'reconnect' | 'reload' } {
   switch (halt.reason) {
     case 'clock':
