@@ -45,11 +45,37 @@ export class User {
 
   /** From the welcome screen until online. */
   async chooseName(name: string): Promise<void> {
+    await this.giveName(name);
+    await this.expectConnection('online');
+  }
+
+  /** Leaves the welcome screen, whatever the state of the connection. */
+  async giveName(name: string): Promise<void> {
     this.name = name;
     await this.page.getByLabel('Your name').fill(name);
     await this.button('Get started').click();
     await expect(this.page.getByRole('navigation')).toBeVisible({ timeout: NETWORK_TIMEOUT_MS });
+  }
+
+  /** Until online again. */
+  async reload(): Promise<void> {
+    await this.page.reload();
     await this.expectConnection('online');
+  }
+
+  /** Opens an address in another tab of the same browser profile. */
+  async openTab(url: string): Promise<User> {
+    const page = await this.page.context().newPage();
+    await page.goto(url);
+    return new User(page);
+  }
+
+  /** Erases the identity, which leads back to the welcome screen. */
+  async erase(): Promise<void> {
+    await this.show('Settings');
+    await this.button('Erase identity').click();
+    await this.button('Erase everything').click();
+    await expect(this.button('Get started')).toBeVisible();
   }
 
   async show(screen: Screen): Promise<void> {
@@ -157,6 +183,13 @@ export class User {
     await this.button('Close').click();
     return link;
   }
+}
+
+/** Somebody new, with a browser profile of their own, named and online. */
+export async function newcomer(cast: { user(): Promise<User> }, url: string, name: string): Promise<User> {
+  const user = await cast.user();
+  await user.arrive(url, name);
+  return user;
 }
 
 /** Makes two users each other's contacts: `a` invites, and `b` replies. */

@@ -1,0 +1,83 @@
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
+import { connect } from 'node:net';
+import { expect, test } from '../support/fixtures.ts';
+import { newcomer } from '../support/user.ts';
+
+/** Stands in front of a server, and lists every request that reaches it, WebSockets included. */
+async function watch(cast, url) {
+  const { hostname: host, port } = new URL(url);
+  const requests = [];
+  const sockets = new Set();
+  const proxy = createServer((incoming, outgoing) => {
+    const { method, url: path, headers } = incoming;
+    requests.push(path);
+    const onward = request({ host, port, method, path, headers, agent: false }, (response) =>
+      response.pipe(outgoing.writeHead(response.statusCode, response.headers)),
+    );
+    incoming.pipe(onward.on('error', () => outgoing.destroy()));
+  });
+  proxy.on('connection', (socket) => sockets.add(socket));
+  proxy.on('upgrade', ({ url: path, headers }, socket) => {
+    requests.push(path);
+    const onward = connect({ host, port, noDelay: true });
+    const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
+    onward.write(`GET ${path} HTTP/1.1\r\n${lines.join('')}\r\n`);
+    socket.on('error', () => onward.destroy()).pipe(onward);
+    onward.on('error', () => socket.destroy()).pipe(socket);
+  });
+  await once(proxy.listen(0, host), 'listening');
+  cast.defer(async () => {
+    proxy.close();
+    for (const socket of sockets) socket.destroy();
+  });
+  return { url: `http://${host}:${proxy.address().port}`, requests };
+}
+
+test('a link opened in a new tab goes to the active one, and the server sees no request', async ({
+  cast,
+}) => {
+  const { url, requests } = await watch(cast, (await cast.server('--no-echo')).url);
+  const [ana, ben] = [await newcomer(cast, url, 'Ana'), await newcomer(cast, url, 'Ben')];
+  for (const { page } of [ana, ben]) await page.waitForFunction('navigator.serviceWorker.controller');
+  expect(requests.splice(0)).toContain('/sw.js');
+
+  const invited = await ben.openTab(await ana.createInvite());
+  await invited.button('Send to the open tab').click();
+  await expect(invited.page.getByText('The invite is waiting in your other tab')).toBeVisible();
+  await expect(ben.page).toHaveTitle('Invite waiting · Sotto');
+  const replied = await ana.openTab(await ben.confirmInvite());
+  await expect(replied.page.getByText('The reply is waiting in your other tab')).toBeVisible();
+  await ana.confirmReply();
+
+  // The call also outlasts the pause after which a browser checks a service worker for updates.
+  await ana.call('Ben');
+  await ben.answer();
+  await Promise.all([ana.expectPhase('talking'), ben.expectPhase('talking')]);
+  await ana.hangUp();
+  await ben.expectPhase('idle');
+  expect(requests).toEqual([]);
+
+  await ben.page.close();
+  await invited.expectConnection('online');
+  await expect(invited.contact('Ana')).toBeVisible();
+});
+
+test('a second tab becomes a separate identity, and the two tabs call each other', async ({ cast }) => {
+  const { url } = await cast.server('--no-echo');
+  const ana = await newcomer(cast, url, 'Ana');
+  const ben = await ana.openTab(await ana.createInvite());
+  await ben.button('Send to the open tab').click();
+  await expect(ben.page.getByRole('alert')).toContainText('your own invite');
+  await ben.button('Use a separate identity').click();
+  await ben.chooseName('Ben');
+  await ben.page.goto(await ben.confirmInvite());
+  await expect(ben.page.getByText('That reply is for another tab')).toBeVisible();
+  await ana.confirmReply();
+
+  await ben.reload();
+  await expect(ben.page).toHaveTitle(/Ben/);
+  await ben.call('Ana');
+  await ana.answer();
+  await Promise.all([ana.expectPhase('talking'), ben.expectPhase('talking')]);
+});
