@@ -1,0 +1,96 @@
+/** One client's made-up network. It delays frames, loses lossy ones, and records all that reaches the server. */
+import type { SenderHost, Transport, TransportListener } from '@sotto/shared/connection/driver';
+import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
+import type { ClientFrame, Delivery, ServerFrame } from '@sotto/shared/wire/frames';
+import type { World } from './world.ts';
+
+export interface Weather {
+  readonly delayMs: number;
+  /** The most that is added to the delay. */
+  readonly jitterMs: number;
+  /** The share of lossy frames that are lost. */
+  readonly loss: number;
+}
+
+export type Seen = { readonly atMs: number } & (
+  | { readonly event: 'connect' | 'disconnect' }
+  | { readonly event: 'frame'; readonly frame: ClientFrame; readonly bytes: number }
+);
+
+const ABNORMAL_CLOSURE = 1006;
+
+export class Link implements SenderHost {
+  weather: Weather = { delayMs: 5, jitterMs: 0, loss: 0 };
+  /** How far the device's clock is ahead. */
+  skewMs = 0;
+  /** Stands in for a hostile server: it gets each frame for this client, and returns those to send instead. */
+  tamper: ((frame: ServerFrame) => ServerFrame[]) | undefined;
+  /** A hostile server need not check frames. With this set, all but the handshake are only recorded. */
+  deaf = false;
+  /** What the server has seen of this client, as of when the client did it. */
+  readonly seen: Seen[] = [];
+  readonly random: () => number;
+  readonly #world: World;
+  #cut: (() => void) | undefined;
+
+  constructor(world: World, random: () => number) {
+    this.#world = world;
+    this.random = random;
+  }
+
+  now(): ReturnType<SenderHost['now']> {
+    const { nowMs } = this.#world.time;
+    return { monotonicMs: nowMs, wallMs: nowMs + this.skewMs };
+  }
+
+  setTimer(delayMs: number, fire: () => void): () => void {
+    return this.#world.time.after(delayMs, fire);
+  }
+
+  /** Breaks the connection, as a network would. */
+  cut(): void {
+    this.#cut?.();
+  }
+
+  connect(client: TransportListener): Transport {
+    const { time } = this.#world;
+    const [up, down] = [this.#direction(), this.#direction()];
+    this.seen.push({ atMs: time.nowMs, event: 'connect' });
+    const server = this.#world.hub?.accept({
+      queuedBytes: 0,
+      send: (bytes, delivery) => {
+        const sent = this.tamper?.(serverFrames.decode(bytes)).map(serverFrames.encode) ?? [bytes];
+        for (const frame of sent) down(delivery, () => client.frame(frame));
+      },
+      close: (code, reason) => down('reliable', () => client.closed(code, reason)),
+    });
+    this.#cut = (): void => {
+      server?.closed();
+      down('reliable', () => client.closed(ABNORMAL_CLOSURE, ''));
+    };
+    if (!server) this.#cut();
+    return {
+      send: (bytes, delivery) => {
+        const frame = clientFrames.decode(bytes);
+        this.seen.push({ atMs: time.nowMs, event: 'frame', frame, bytes: bytes.length });
+        if (!this.deaf || frame.type === 'auth') up(delivery, () => server?.frame(bytes));
+      },
+      close: () => {
+        this.seen.push({ atMs: time.nowMs, event: 'disconnect' });
+        up('reliable', () => server?.closed());
+      },
+    };
+  }
+
+  #direction(): (delivery: Delivery, arrive: () => void) => void {
+    const { time } = this.#world;
+    let reliableAtMs = 0;
+    return (delivery, arrive) => {
+      const { delayMs, jitterMs, loss } = this.weather;
+      let atMs = time.nowMs + delayMs + Math.round(jitterMs * this.random());
+      if (delivery === 'reliable') atMs = reliableAtMs = Math.max(atMs, reliableAtMs);
+      else if (this.random() < loss) return;
+      time.after(atMs - time.nowMs, arrive);
+    };
+  }
+}
