@@ -6,17 +6,21 @@ export type LinkKind = 'invite' | 'reply';
 export const MAX_LINK_TEXT = 100_000;
 
 /**
- * Mail programs break long lines and quote them, so a code may go on after a line break. What that picks up
- * past the code's end does no harm: a code states its own length.
+ * Mail programs break long lines and quote them, and a one-line field turns the breaks into spaces, so a code
+ * may go on after any of these. What that picks up past its end does no harm: a code states its own length.
  */
-const CODE = /(?<![\w-])(invite|reply)\.([\w-]{16}(?:[\w-]|[ \t]*[\r\n][\s>]*(?=[\w-]))*)/;
+const BREAKS = /[\s>]/g;
+const IN_FRAGMENT = /#(invite|reply)\.([\w-]{16,})/;
+/** With no `#` to mark it, only an unbroken start tells a code from a sentence. */
+const BARE = /(?<![\w-])(invite|reply)\.([\w-]{16}[\w\s>-]*)/;
 
 /** Soft hyphens and zero-width characters, which chat programs insert so that long words can wrap. */
 const INVISIBLE = /[\u00ad\u200b-\u200f\u2060\ufeff]/g;
 
 export function findLink(text: string): { readonly kind: LinkKind; readonly code: string } | undefined {
   if (text.length > MAX_LINK_TEXT) return undefined;
-  const [, kind, body] = CODE.exec(text.replace(INVISIBLE, '').replaceAll('%23', '#')) ?? [];
+  const plain = text.replace(INVISIBLE, '').replaceAll('%23', '#');
+  const [, kind, body] = IN_FRAGMENT.exec(plain.replace(BREAKS, '')) ?? BARE.exec(plain) ?? [];
   if (!kind || !body) return undefined;
-  return { kind: kind as LinkKind, code: `${kind}.${body.replace(/[\s>]/g, '')}` };
+  return { kind: kind as LinkKind, code: `${kind}.${body.replace(BREAKS, '')}` };
 }
