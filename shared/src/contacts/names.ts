@@ -6,9 +6,12 @@ export const MAX_NAME_LENGTH = 40;
 /** Control characters, and the direction overrides with which one name could pass for another. */
 const UNSAFE = /[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
 
-/** One line of plain text, which may be empty. */
+const VISIBLE = /[^\s\p{Default_Ignorable_Code_Point}]/u;
+
+/** One line of plain text. It is empty if nothing of it would show. */
 export function tidyName(text: string): string {
-  return text.replace(/\s+/g, ' ').replace(UNSAFE, '').trim().normalize('NFC');
+  const name = text.replace(/\s/g, ' ').replace(UNSAFE, '').replace(/ +/g, ' ').trim().normalize('NFC');
+  return VISIBLE.test(name) ? name : '';
 }
 
 export function checkedName(text: string): string {
