@@ -68,10 +68,15 @@ export function newVault(nowMs: number): Vault {
 /** Checks the version of a stored record. Migrations from older versions belong here. */
 export function openVault(stored: unknown): Vault {
   const version = (stored as { version?: unknown } | null)?.version;
-  if (version === VAULT_VERSION) return stored as Vault;
+  if (version === VAULT_VERSION && isWhole(stored as Partial<Vault>)) return stored as Vault;
   throw new Refusal(
     typeof version === 'number' && version > VAULT_VERSION
       ? 'This identity was saved by a newer version of Sotto. Update Sotto to open it; nothing was changed.'
       : 'The saved identity is damaged, and was left as it is.',
   );
+}
+
+function isWhole({ seed, name, cover, contacts, invites, history }: Partial<Vault>): boolean {
+  const keys = [seed, cover?.key].every((key) => key?.length === 32);
+  return keys && typeof name === 'string' && [contacts, invites, history].every(Array.isArray);
 }
