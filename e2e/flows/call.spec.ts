@@ -1,6 +1,6 @@
 import { recording, startListening } from '../support/ears.ts';
 import { expect, test } from '../support/fixtures.ts';
-import { peak, secondsHeard } from '../support/hearing.ts';
+import { ALIGN, heardWindows, peak, secondsHeard } from '../support/hearing.ts';
 import { befriend } from '../support/user.ts';
 
 const heard = async (listener, speaker) =>
@@ -78,4 +78,32 @@ test('one person alone hears themselves from the echo contact', async ({ cast })
   await ana.tryEcho();
   await ana.expectPhase('talking');
   await expectToHear(ana, ana, 3);
+});
+
+test('killing the worker in a call costs under 2 s of audio', async ({ cast }) => {
+  const server = await cast.server('--no-echo', '--workers', '1');
+  const ana = await cast.speaker('a', server.url, 'Ana');
+  const ben = await cast.speaker('b', server.url, 'Ben');
+  await befriend(ana, ben);
+  await ana.call('Ben');
+  await ben.answer();
+  await Promise.all([ana.expectPhase('talking'), ben.expectPhase('talking')]);
+  await Promise.all([startListening(ana.page), startListening(ben.page)]);
+
+  const startMs = Date.now();
+  await ana.page.waitForTimeout(2000);
+  const [killed] = server.workerPids;
+  process.kill(killed, 'SIGKILL');
+  await ana.page.waitForTimeout(5500);
+  const endMs = Date.now() - 1500;
+  expect(server.workerPids).toHaveLength(1);
+  expect(server.workerPids).not.toContain(killed);
+
+  // The longest stretch, around the kill, between two half seconds that were provably heard.
+  const [mouth, ear] = [await recording(ana.page), await recording(ben.page)];
+  const heardAtMs = heardWindows(mouth, ear, startMs, endMs).map(({ atMs }) => atMs);
+  const gapsMs = [...heardAtMs, endMs - startMs].map(
+    (atMs, i) => atMs - (i > 0 ? heardAtMs[i - 1] + ALIGN.windowMs : 0),
+  );
+  expect(Math.max(...gapsMs)).toBeLessThan(2000);
 });

@@ -1,0 +1,19 @@
+/** `npm run -s bench -- NAME [--json]`. Results go to standard output, and progress to standard error. */
+import { asJson, asTable, type Benchmark } from './report.ts';
+
+const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = {
+  call: () => import('./call.ts'),
+};
+
+const args = process.argv.slice(2);
+const [name = '', ...extra] = args.filter((arg) => arg !== '--json');
+const load = Object.hasOwn(BENCHMARKS, name) && extra.length === 0 ? BENCHMARKS[name] : undefined;
+if (load) {
+  const figures = await (await load()).run((message) => console.error(message));
+  console.log(args.includes('--json') ? asJson(figures) : asTable(figures));
+} else {
+  console.error(
+    `Usage: npm run -s bench -- NAME [--json]\nNAME is one of: ${Object.keys(BENCHMARKS).join(', ')}`,
+  );
+  process.exitCode = args.includes('--help') ? 0 : 2;
+}
