@@ -10,12 +10,12 @@ describe('the data rate', () => {
   const ticks = (count: number): TickTraffic[] =>
     Array.from({ length: count }, (_, tick) => ({
       tick,
-      sentBytes: tick % 4 === 0 ? 700 : 100,
+      sentBytes: tick === 0 ? 9000 : tick % 4 === 0 ? 700 : 100,
       receivedBytes: 1000,
       sample: new Uint8Array(),
     }));
 
-  it.each([4, 5, 6, 7, 9])('is the same at any point of a round (%i ticks)', (count) => {
+  it.each([5, 6, 7, 8, 9])('is the same at any point of a round (%i ticks)', (count) => {
     expect(dataRate(ticks(count), plan)).toEqual({
       sentKbitPerS: 20,
       receivedKbitPerS: 80,
@@ -24,12 +24,13 @@ describe('the data rate', () => {
   });
 
   it('is unknown before one whole round', () => {
-    expect(dataRate(ticks(3), plan)).toBeUndefined();
+    expect(dataRate(ticks(4), plan)).toBeUndefined();
   });
 });
 
 it('draws bars in proportion, from zero, with the newest at the right', () => {
   expect(barsPath([50, 100, 0], 10)).toBe('M7.5 100V50M8.5 100V0M9.5 100V100');
+  expect(barsPath([900, 10, 10], 3)).toBe('M0.5 100V0M1.5 100V50M2.5 100V50');
   expect(barsPath([0], 1)).toBe('M0.5 100V100');
 });
 

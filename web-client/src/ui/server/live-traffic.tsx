@@ -82,8 +82,8 @@ export function LiveTraffic({ plan }: { readonly plan: PlanView }): JSX.Element 
       <Chart label="Sent" values={recent.map((tick) => tick.sentBytes)} />
       <Chart label="Received" values={recent.map((tick) => tick.receivedBytes)} />
       <p class="hint">
-        One bar a tick. The bumps come every round, call or no call: everyone swaps dial tokens and renews a
-        query.
+        One bar a tick. Connecting makes a spike. The bumps are dial tokens, swapped every round, call or no
+        call.
       </p>
       <figure class="chart">
         <figcaption>
