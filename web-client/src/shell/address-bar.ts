@@ -7,6 +7,11 @@ export function linkAddress(code: string): string {
   return `${location.origin}${location.pathname}#${code}`;
 }
 
+/** Whether this page's links name an address that another device would take for its own. */
+export function linksAreLocal(): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(location.hostname);
+}
+
 /** Reports a link in the address, now and on every change, once it is out of the bar and the tab's history. */
 export function watchAddressBar(onLink: (link: Link) => void): void {
   const take = (): void => {

@@ -3,7 +3,7 @@ import { useSignal } from '@preact/signals';
 import { Check, Copy } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
-import { linkAddress } from '../../shell/address-bar.ts';
+import { linkAddress, linksAreLocal } from '../../shell/address-bar.ts';
 import { useAction } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
 import { ErrorText } from '../kit/notice.tsx';
@@ -72,6 +72,11 @@ export function ShareLink({ label, code, intro, children }: ShareLinkProps): JSX
               <span aria-live="polite">{copied.value ? 'Copied' : 'Copy'}</span>
             </Button>
           </div>
+          {linksAreLocal() && (
+            <p class="hint">
+              This address opens only on this computer. Elsewhere, paste it into “Open a link”.
+            </p>
+          )}
           <ErrorText>{action.error}</ErrorText>
         </div>
         {children}
