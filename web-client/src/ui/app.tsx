@@ -3,7 +3,6 @@ import { useSignalEffect } from '@preact/signals';
 import { Clock, Eye, type LucideIcon, Settings2, UsersRound } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { Session } from '../session/types.ts';
 import type { Shell } from '../shell/shell.ts';
 import { CallArea } from './calls/call-area.tsx';
 import { RecentScreen } from './calls/recent-screen.tsx';
@@ -86,24 +85,8 @@ function Sheets({ shell }: { readonly shell: Shell }): JSX.Element | undefined {
   return contact?.reply ? <ReplyDialog name={contact.name} code={contact.reply} /> : undefined;
 }
 
-/** Any click or key press lets sound start, so most people never have to act on the notice about it. */
-function useAudioUnblocking(session: Session): void {
-  useEffect(() => {
-    const unblock = (): void => {
-      if (session.audio.peek().blocked) session.unblockAudio();
-    };
-    addEventListener('click', unblock);
-    addEventListener('keydown', unblock);
-    return () => {
-      removeEventListener('click', unblock);
-      removeEventListener('keydown', unblock);
-    };
-  }, [session]);
-}
-
 export function App({ shell, slot }: { readonly shell: Shell; readonly slot: number }): JSX.Element {
   const session = useSession();
-  useAudioUnblocking(session);
   useEffect(rescueFocus, []);
   useSignalEffect(() => {
     const title = tabTitle(session.state.value, shell.link.value?.kind, slot > 0);

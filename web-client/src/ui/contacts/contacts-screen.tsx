@@ -94,7 +94,7 @@ function EchoOffer(): JSX.Element {
           </Button>
         }
       >
-        Echo plays your voice back. The server runs it, and so sees and hears that one call.
+        Echo plays your voice back. The server runs it, and so sees and hears calls with Echo.
       </Notice>
       <ErrorText>{action.error}</ErrorText>
     </>

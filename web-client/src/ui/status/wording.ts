@@ -40,9 +40,10 @@ export function retryAdvice(detail: string): Advice {
       text: 'Leave this tab open, and you’ll go online when someone leaves. If it happens often, tell whoever runs the server.',
     };
   }
+  const reason = detail === 'the server could not be reached' ? '' : ` Reason given: “${detail}”.`;
   return {
     title: 'Can’t reach the server',
-    text: `Sotto keeps trying. Check your connection, and leave this tab open. Reason given: “${detail}”.`,
+    text: `Sotto keeps trying. Check your connection, and leave this tab open.${reason}`,
   };
 }
 
