@@ -21,7 +21,7 @@ export async function websocketRoute(
 ): Promise<void> {
   await app.register(websocket, {
     // Compression would make sizes depend on content.
-    options: { maxPayload: maxFrameBytes, perMessageDeflate: false },
+    options: { maxPayload: maxFrameBytes, perMessageDeflate: false, autoPong: false },
     // `ws` has by then closed the connection with a code that names the fault.
     errorHandler: (error) => app.log.debug({ code: (error as NodeJS.ErrnoException).code }, 'socket error'),
     preClose(done) {
@@ -46,7 +46,11 @@ export async function websocketRoute(
       if (binary) listener.frame(data as Buffer);
       else listener.violation('expected a binary frame, got text');
     });
-    socket.on('ping', () => listener.overhead());
+    // Pings are answered here, within the rate limit. Left to `ws`, a flood is dropped without a reason.
+    socket.on('ping', (data) => {
+      listener.overhead();
+      if (socket.readyState === socket.OPEN) socket.pong(data);
+    });
     socket.on('pong', () => listener.overhead());
     socket.on('error', (error) => listener.violation(error.message));
     socket.on('close', () => listener.closed());

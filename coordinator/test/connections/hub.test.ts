@@ -1,0 +1,154 @@
+/** What goes into the tables and out to slow clients, on virtual time and with a table that hides nothing. */
+import { PROFILES } from '@sotto/shared/plan';
+import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
+import { CLOSE } from '@sotto/shared/wire/frames';
+import { expect, test } from 'vitest';
+import { Switchboard } from '../../src/calls/switchboard.ts';
+import { Hub } from '../../src/connections/hub.ts';
+import { authFor, newAccount } from './client.ts';
+
+const ROWS = 4;
+const split = (bytes) =>
+  Array.from({ length: ROWS }, (_, row) =>
+    Buffer.from(bytes)
+      .subarray((row * bytes.length) / ROWS, ((row + 1) * bytes.length) / ROWS)
+      .toString('hex'),
+  );
+const mailbox = (fill) => new Uint8Array(256).fill(fill);
+const hex = (fill) => Buffer.from(mailbox(fill)).toString('hex');
+
+class Rig {
+  /** The last tick of round 99. */
+  tick = 1599;
+  readers = new Set();
+  rows = [];
+
+  constructor() {
+    const now = () => this.tick * 120;
+    const table = {
+      addReader: (_channels, answer) => {
+        this.readers.add(answer);
+        return { close: () => this.readers.delete(answer) };
+      },
+      publish: async (version, bytes) => {
+        this.rows = split(bytes);
+        for (const answer of this.readers) answer({ version, common: new Uint8Array(4096), channels: [] });
+      },
+    };
+    this.hub = new Hub({
+      serverKey: newAccount(),
+      accounts: { idOf: (key) => key.join() },
+      switchboard: new Switchboard({ profile: PROFILES.talk, minRows: ROWS, maxRows: 8, table, now }),
+      echo: false,
+      now,
+      crashed: (error) => expect.unreachable(String(error)),
+    });
+  }
+
+  connect() {
+    const client = { queuedBytes: 0, frames: [], closed: undefined };
+    const listener = this.hub.accept({
+      get queuedBytes() {
+        return client.queuedBytes;
+      },
+      send: (bytes) => client.frames.push(serverFrames.decode(bytes)),
+      close: (code, reason) => Object.assign(client, { closed: { code, reason } }),
+    });
+    return Object.assign(client, {
+      send: (frame) => listener.frame(clientFrames.encode(frame)),
+      leave: () => listener.closed(),
+      got: (type) => client.frames.filter((frame) => frame.type === type),
+    });
+  }
+
+  join() {
+    const client = this.connect();
+    client.send(authFor(client.frames[0], newAccount()));
+    return client;
+  }
+
+  async pass(ticks = 1) {
+    for (let i = 0; i < ticks; i++) await this.hub.tick(++this.tick);
+    return this.rows;
+  }
+}
+
+test("a client's uploads reach its own row and no other, even after it has left", async () => {
+  const rig = new Rig();
+  const [ada, bo] = [rig.join(), rig.join()];
+  ada.send({ type: 'upload', tick: 1600, mailbox: mailbox(1) });
+  for (const tick of [1600, 1601]) bo.send({ type: 'upload', tick, mailbox: mailbox(2) });
+  expect((await rig.pass()).map((row) => [hex(1), hex(2)].indexOf(row))).toEqual([0, 1, -1, -1]);
+  bo.leave();
+  const cy = rig.join();
+  bo.send({ type: 'upload', tick: 1602, mailbox: mailbox(2) });
+  expect(await rig.pass()).not.toContain(hex(2));
+  expect(await rig.pass()).not.toContain(hex(2));
+  cy.send({ type: 'upload', tick: 1603, mailbox: mailbox(3) });
+  expect((await rig.pass())[1]).toBe(hex(3));
+});
+
+test.each([
+  [0, [true, false, false]],
+  [1, [false, true, false]],
+  [2, [false, false, false]],
+])('an upload that is %d ticks late stands in these tables: %j', async (late, expected) => {
+  const rig = new Rig();
+  const ada = rig.join();
+  const seen = [];
+  for (let i = 0; i < 3; i++) {
+    if (i === late) ada.send({ type: 'upload', tick: 1600, mailbox: mailbox(1) });
+    seen.push((await rig.pass())[0] === hex(1));
+  }
+  expect(seen).toEqual(expected);
+});
+
+test('empty rows and missing tokens are fresh random bytes', async () => {
+  const rig = new Rig();
+  const ada = rig.join();
+  ada.send({ type: 'token', round: 100, token: new Uint8Array(8).fill(1) });
+  const rows = [];
+  for (let i = 0; i < 34; i++) rows.push(...(await rig.pass()));
+  expect(new Set(rows).size).toBe(34 * ROWS);
+  expect(new Set(Buffer.from(rows.join(''), 'hex')).size).toBe(256);
+  const tokens = ada.got('dial').flatMap((frame) => split(frame.tokens));
+  expect(tokens[0]).toBe('01'.repeat(8));
+  expect(new Set(tokens).size).toBe(3 * ROWS);
+});
+
+test('a slow reader loses answers but not dial tables, and one that never reads is cut off', async () => {
+  const rig = new Rig();
+  const [slow, other] = [rig.join(), rig.join()];
+  slow.queuedBytes = 20_000;
+  await rig.pass(5);
+  slow.queuedBytes = 0;
+  await rig.pass();
+  expect(slow.got('answer').map(({ beat }) => beat.tick)).toEqual([1605]);
+  expect(slow.got('dial')).toHaveLength(1);
+  slow.queuedBytes = 5 * 2 ** 20;
+  await rig.pass();
+  expect(slow.closed).toMatchObject({ code: CLOSE.tooSlow });
+  expect(other.got('answer')).toHaveLength(7);
+});
+
+test('15 s of silence ends a connection, before or after auth', async () => {
+  const rig = new Rig();
+  const clients = [rig.connect(), rig.join()];
+  await rig.pass(125);
+  expect(clients.map(({ closed }) => closed)).toEqual([undefined, undefined]);
+  await rig.pass();
+  expect(clients.map(({ closed }) => closed?.code)).toEqual([CLOSE.tooSlow, CLOSE.tooSlow]);
+});
+
+test('whoever finds no row waits until the table has grown, and may send nothing meanwhile', async () => {
+  const rig = new Rig();
+  const [patient, hasty] = Array.from({ length: ROWS + 2 }, () => rig.join()).slice(ROWS);
+  expect(patient.frames.map(({ type }) => type)).toEqual(['hello', 'waiting']);
+  hasty.send({ type: 'upload', tick: 1600, mailbox: mailbox(1) });
+  expect(hasty.closed).toEqual({
+    code: CLOSE.badFrame,
+    reason: expect.stringContaining('before the welcome'),
+  });
+  await rig.pass(5 * 16);
+  expect(patient.got('welcome')).toMatchObject([{ plan: { rows: 8, queryRows: 8 } }]);
+});
