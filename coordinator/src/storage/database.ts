@@ -1,5 +1,5 @@
 /** Opens the server's SQLite file, and brings its schema up to date. */
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { messageOf, OperatorError } from '../errors.ts';
@@ -24,6 +24,8 @@ export function openDatabase(dataDir: string, migrations: readonly string[] = MI
   let database: Database | undefined;
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    // It holds the server's key, and SQLite would let everyone read it. The journals take this file's mode.
+    if (!existsSync(path)) writeFileSync(path, '', { flag: 'a', mode: 0o600 });
     database = new Sqlite(path);
     migrate(database, migrations);
     database.pragma('journal_mode = WAL');
