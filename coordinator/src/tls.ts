@@ -1,5 +1,5 @@
 /** The certificate: read from the operator's files, or self-signed for a local network. */
-import { X509Certificate } from 'node:crypto';
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { join } from 'node:path';
@@ -31,7 +31,10 @@ export async function loadCertificate({ tls, dataDir, host }: Config): Promise<C
   };
   try {
     createSecureContext(certificate);
-    new X509Certificate(certificate.cert);
+    // The context takes an empty key, or one of another kind, and then fails every handshake.
+    if (!new X509Certificate(certificate.cert).checkPrivateKey(createPrivateKey(certificate.key))) {
+      throw new Error('the key belongs to another certificate');
+    }
   } catch (error) {
     throw new OperatorError(
       `--tls-cert and --tls-key are not a PEM certificate and its key: ${messageOf(error)}`,
