@@ -31,7 +31,9 @@ const settings = z.strictObject({
   tlsKey: text.optional(),
   echo: z.boolean().optional(),
   profile: oneOf(['talk', 'crowd']).default('talk'),
-  tickMs: whole(PLAN_LIMITS.tickMs).optional(),
+  tickMs: whole(PLAN_LIMITS.tickMs)
+    .refine((ms) => ms % 20 === 0, { error: 'must be a multiple of 20' })
+    .optional(),
   roundTicks: whole(PLAN_LIMITS.roundTicks).optional(),
   mailboxBytes: whole(PLAN_LIMITS.mailboxBytes).optional(),
   channels: whole(PLAN_LIMITS.channels).optional(),
@@ -79,9 +81,10 @@ export function readConfig(input: Settings): Config {
     checkPlan({ ...profile, rows: given.maxUsers, queryRows: given.maxUsers });
   } catch (error) {
     if (!(error instanceof PlanError)) throw error;
-    throw new OperatorError(
-      `clients would refuse this plan with --max-users ${given.maxUsers}: ${error.message}`,
-    );
+    const flags =
+      `--tick-ms ${profile.tickMs} --round-ticks ${profile.roundTicks} --mailbox-bytes ${profile.mailboxBytes} ` +
+      `--channels ${profile.channels} --max-users ${given.maxUsers}`;
+    throw new OperatorError(`clients would refuse the plan ${flags}: ${error.message}`);
   }
 
   const host = given.host ?? (given.lan ? '0.0.0.0' : '127.0.0.1');

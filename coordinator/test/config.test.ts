@@ -1,0 +1,37 @@
+/** Settings, and the errors that name their flags. */
+import { PROFILES } from '@sotto/shared/plan';
+import { expect, test } from 'vitest';
+import { readConfig } from '../src/config.ts';
+import { OperatorError } from '../src/errors.ts';
+
+test.each([
+  [{}, { host: '127.0.0.1', port: 8080, echo: true, tls: { kind: 'none' }, profile: PROFILES.talk }],
+  [{ host: '::1' }, { echo: true }],
+  [{ lan: true }, { host: '0.0.0.0', echo: false, tls: { kind: 'self-signed' } }],
+  [
+    { lan: true, echo: true, tlsCert: 'a', tlsKey: 'b' },
+    { echo: true, tls: { kind: 'files' } },
+  ],
+  [{ profile: 'crowd', channels: '2' }, { profile: { ...PROFILES.crowd, channels: 2 } }],
+  [{ maxUsers: '10' }, { minRows: 10, maxRows: 10 }],
+])('reads %o', (settings, config) => {
+  expect(readConfig(settings)).toMatchObject(config);
+});
+
+test.each([
+  [{ port: '80x' }, '--port must be a whole number from 0 to 65535, but is "80x"'],
+  [{ port: '65536' }, /--port .* "65536"/],
+  [{ port: '' }, '--port'],
+  [{ data: '' }, '--data must not be empty'],
+  [{ profile: 'fast' }, '--profile must be one of talk, crowd'],
+  [{ workers: '0', logLevel: 'loud' }, /--workers .*\n--log-level/],
+  [{ mailboxBytes: '1e3' }, '--mailbox-bytes'],
+  [{ tickMs: '130' }, '--tick-ms must be a multiple of 20, but is "130"'],
+  [{ tickMs: '2400', roundTicks: '256' }, /--tick-ms.*--round-ticks.*a round takes/],
+  [{ maxUsers: '1000000' }, /--max-users.*kbit/],
+  [{ tlsKey: 'key.pem' }, '--tls-cert and --tls-key'],
+  [{ lan: true, host: 'localhost' }, /--lan.*--host/],
+])('refuses %o', (settings, message) => {
+  expect(() => readConfig(settings)).toThrow(OperatorError);
+  expect(() => readConfig(settings)).toThrow(message);
+});
