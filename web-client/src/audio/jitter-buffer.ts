@@ -38,6 +38,7 @@ export class JitterBuffer {
   #hold = 0;
   /** Samples left of the fade from concealment back to speech. */
   #fade = 0;
+  /** The furthest that this timeline has been written. */
   #end = 0;
   #writtenAt = 0;
   /** For each recent span, the least of position minus clock among its arrivals. */
@@ -54,17 +55,18 @@ export class JitterBuffer {
       position === this.#end && this.#clock - this.#writtenAt < CROSSFADE * 4 && headroom < CAPACITY / 2;
     if (!(headroom > -MAX_SHIFT && (headroom < MAX_SHIFT || inBurst))) {
       this.#arrivals = [];
-      this.#jump(position - MARGIN);
+      this.#end = position;
+      this.#jump(position, MARGIN);
     } else if (headroom < 0 && position >= this.#end) {
       // None of it has been played, as the gap was being concealed. Better late than lost.
-      this.#jump(position - CROSSFADE);
+      this.#jump(position, CROSSFADE);
     }
     for (let index = 0; index < samples.length; index++) {
       const slot = (position + index) & (CAPACITY - 1);
       this.#samples[slot] = samples[index] ?? 0;
       this.#positions[slot] = position + index;
     }
-    this.#end = position + samples.length;
+    this.#end = Math.max(this.#end, position + samples.length);
     this.#writtenAt = this.#clock;
 
     const span = Math.floor(this.#clock / SPAN);
@@ -101,10 +103,11 @@ export class JitterBuffer {
     return this.#positions[slot] === position ? this.#samples[slot] : undefined;
   }
 
-  #jump(position: number): void {
+  /** It waits by holding, since what lies before `position` may have been played already. */
+  #jump(position: number, wait: number): void {
     if (this.#fade < CROSSFADE) this.#splice();
     this.#playhead = position;
-    this.#hold = 0;
+    this.#hold = wait;
     this.#adjustAt = this.#contentAt = this.#clock + SETTLE;
   }
 
