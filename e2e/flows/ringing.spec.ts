@@ -19,7 +19,8 @@ test('a call is declined, another is missed, and that one is called back', async
   await expect(lastCall(ben)).toContainText('Ana · You declined');
 
   await ana.button('Call again: Ben').click();
-  await expect(ben.dialog('Incoming call from Ana')).toBeVisible();
+  await ben.dialog('Incoming call from Ana').getByRole('button', { name: 'Close' }).click();
+  await expect(ben.page.getByRole('region', { name: 'Current call' })).toContainText('Incoming call');
   await expect(ben.page).toHaveTitle('Incoming call · Sotto');
   await ana.hangUp();
   await expect(lastCall(ana)).toContainText('Cancelled');
