@@ -82,7 +82,7 @@ export function LiveTraffic({ plan }: { readonly plan: PlanView }): JSX.Element 
       <Chart label="Sent" values={recent.map((tick) => tick.sentBytes)} />
       <Chart label="Received" values={recent.map((tick) => tick.receivedBytes)} />
       <p class="hint">
-        One bar a tick. Connecting makes a spike. The bumps are dial tokens, swapped every round, call or no
+        One bar a tick. Connecting makes a spike, and each round’s dial tokens and query a bump, call or no
         call.
       </p>
       <figure class="chart">
