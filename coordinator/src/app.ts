@@ -65,7 +65,11 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
 
   await app.register(rateLimit, { global: false, allowList: ({ ip }) => isLoopback(ip) });
   await app.register(healthRoutes, { ready: () => pool.ready });
-  await app.register(websocketRoute, { hub, maxFrameBytes: maxFrameBytes(profile, maxRows) });
+  await app.register(websocketRoute, {
+    hub,
+    maxFrameBytes: maxFrameBytes(profile, maxRows),
+    maxPerAddress: config.maxPerAddress,
+  });
   if (echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey });
   await app.register(webRoutes, { root: WEB_ROOT });
   return { app, pool };

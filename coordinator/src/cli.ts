@@ -32,6 +32,10 @@ program
     '--min-rows <number>',
     `smallest table, and the step by which it grows (default: ${DEFAULTS.minRows})`,
   )
+  .option(
+    '--max-per-address <number>',
+    `most connections from one address, except loopback (default: ${DEFAULTS.maxPerAddress})`,
+  )
   .option('--workers <number>', 'native worker processes (default: cores less one, up to 4)')
   .option('--log-level <level>', `${LOG_LEVELS.join(', ')} (default: warn)`)
   .addHelpText(

@@ -6,7 +6,13 @@ import { checkPlan, PLAN_LIMITS, PlanError, PROFILES, type Profile } from '@sott
 import { z } from 'zod';
 import { OperatorError } from './errors.ts';
 
-export const DEFAULTS = { port: 8080, data: 'sotto-data', maxUsers: 2048, minRows: 64 } as const;
+export const DEFAULTS = {
+  port: 8080,
+  data: 'sotto-data',
+  maxUsers: 2048,
+  maxPerAddress: 64,
+  minRows: 64,
+} as const;
 export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'] as const;
 
 function whole([least, most]: readonly [number, number]): z.ZodType<number, string | number> {
@@ -38,6 +44,7 @@ const settings = z.strictObject({
   mailboxBytes: whole(PLAN_LIMITS.mailboxBytes).optional(),
   channels: whole(PLAN_LIMITS.channels).optional(),
   maxUsers: whole(PLAN_LIMITS.rows).default(DEFAULTS.maxUsers),
+  maxPerAddress: whole(PLAN_LIMITS.rows).default(DEFAULTS.maxPerAddress),
   minRows: whole(PLAN_LIMITS.rows).default(DEFAULTS.minRows),
   workers: whole([1, 256]).optional(),
   logLevel: oneOf(LOG_LEVELS).default('warn'),
@@ -60,6 +67,7 @@ export interface Config {
   readonly profile: Profile;
   readonly minRows: number;
   readonly maxRows: number;
+  readonly maxPerAddress: number;
   readonly workers: number;
   readonly logLevel: (typeof LOG_LEVELS)[number];
 }
@@ -99,6 +107,7 @@ export function readConfig(input: Settings): Config {
     profile,
     minRows: Math.min(given.minRows, given.maxUsers),
     maxRows: given.maxUsers,
+    maxPerAddress: given.maxPerAddress,
     // One core is left to the event loop.
     workers: given.workers ?? Math.max(1, Math.min(availableParallelism() - 1, 4)),
     logLevel: given.logLevel,

@@ -24,7 +24,7 @@ const PITCH_HZ = 400;
 const SPEECH_POWER = 0.03;
 /** Keeps rounding errors in silence from looking like a match. */
 const ENERGY_FLOOR = 1e-6;
-const MIN_CORRELATION = 0.5;
+export const MIN_CORRELATION = 0.5;
 /** A codec's phase shifts move the peak by less than this. */
 const SAME_DELAY_MS = 2;
 

@@ -1,10 +1,10 @@
 /** Measures a call from outside: when each page changed, and what its microphone and speaker carried. */
-import { confirmed, delays, realign } from '../audio/align.ts';
+import { confirmed, delays, MIN_CORRELATION, realign } from '../audio/align.ts';
 import { percentile } from '../audio/percentile.ts';
 import { stoi } from '../audio/stoi.ts';
 import type { Speaker } from '../support/cast.ts';
 import { EAR_RATE, excerpt, type Recording } from '../support/ears.ts';
-import { ALIGN, heardWindows } from '../support/hearing.ts';
+import { ALIGN } from '../support/hearing.ts';
 
 const WATCH = `(() => {
   globalThis.moments = {};
@@ -36,7 +36,10 @@ export function firstSoundMs(ear: Recording, fromMs: number): number {
 /** One direction of one call. */
 export interface Passage {
   readonly seconds: number;
+  /** For each half second of speech that could be found in the output. */
   readonly delaysMs: readonly number[];
+  /** How many half seconds could not. */
+  readonly unheard: number;
   /** The speech file against the listener's speaker. */
   readonly stoi: number;
   /** The speech file against the microphone's samples, which is all that Sotto had to work with. */
@@ -51,8 +54,13 @@ export function measurePassage(
   startMs: number,
   endMs: number,
 ): Passage {
-  const delaysMs = heardWindows(mouth, ear, startMs, endMs).map(({ delayMs }) => delayMs);
-  if (delaysMs.length === 0) throw new Error(`${speaker.name}'s speech was not heard`);
+  const heard = excerpt(ear, 'speaker', startMs, endMs + ALIGN.maxDelayMs);
+  const windows = delays(excerpt(mouth, 'microphone', startMs, endMs), heard, EAR_RATE, ALIGN);
+  if (confirmed(windows).length === 0) throw new Error(`${speaker.name}'s speech was not heard`);
+  // Windows that no neighbour confirms count too, or a short spike in the delay would go unseen.
+  const delaysMs = windows
+    .filter(({ correlation }) => correlation >= MIN_CORRELATION)
+    .map(({ delayMs }) => delayMs);
 
   // The file plays from the moment the microphone opens. It is placed early, since delays can't be negative.
   const opening = speaker.speech.samples.subarray(0, 4 * EAR_RATE);
@@ -75,6 +83,7 @@ export function measurePassage(
   return {
     seconds: (endMs - startMs) / 1000,
     delaysMs,
+    unheard: windows.length - delaysMs.length,
     stoi: score(ear, 'speaker'),
     stoiAtMicrophone: score(mouth, 'microphone'),
   };

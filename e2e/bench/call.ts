@@ -107,7 +107,8 @@ export const run: Benchmark = async (progress) => {
       calls.push(call);
       pair.reverse();
       const heard = call.passages.map(
-        ({ delaysMs, stoi }) => `${Math.round(Math.max(...delaysMs))} ms at most, STOI ${stoi.toFixed(2)}`,
+        ({ delaysMs, stoi, stoiAtMicrophone }) =>
+          `${Math.round(Math.max(...delaysMs))} ms at most, STOI ${stoi.toFixed(2)} of ${stoiAtMicrophone.toFixed(2)}`,
       );
       progress(
         `Call ${calls.length} of ${CALLS}: rang in ${call.ringMs} ms, connected in ${Math.round(call.connectMs)} ms; ${heard.join('; ')}`,
@@ -117,6 +118,7 @@ export const run: Benchmark = async (progress) => {
 
     const passages = calls.flatMap((call) => call.passages);
     const delaysMs = passages.flatMap((passage) => passage.delaysMs);
+    const unheard = passages.reduce((sum, passage) => sum + passage.unheard, 0);
     const p95 = (name: 'ringMs' | 'connectMs'): number =>
       percentile(
         calls.map((call) => call[name]),
@@ -141,6 +143,11 @@ export const run: Benchmark = async (progress) => {
         atMost: 480,
         meaning: 'The same, over half-second windows',
       },
+      {
+        name: 'unheardShare',
+        value: unheard / (unheard + delaysMs.length),
+        meaning: 'Windows not found in the output, and so not timed',
+      },
       { name: 'ringMsP95', value: p95('ringMs'), atMost: 2500, meaning: 'Click on Call to ringing' },
       {
         name: 'connectMsP95',
@@ -163,7 +170,7 @@ export const run: Benchmark = async (progress) => {
         name: 'prepareMsP50',
         value: percentile(prepareTimesMs(server), 50),
         atMost: 35,
-        meaning: 'Prepare, per tick',
+        meaning: 'Prepare, per tick, at 64 rows',
       },
       ...idle,
     ];

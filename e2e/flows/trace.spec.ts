@@ -31,7 +31,7 @@ async function compareIdleAndBusy(cast, patch) {
   await Promise.all([busy.expectPhase('talking'), friend.expectPhase('talking')]);
   await busy.page.waitForTimeout(4000);
   await busy.setMuted(true);
-  await busy.page.waitForTimeout(1000);
+  await busy.page.waitForTimeout(2000);
   await busy.hangUp();
   await friend.expectPhase('idle');
   await friend.call('Busy');
@@ -48,13 +48,14 @@ test('the server sees the same of an idle browser as of one that rings, talks an
   expect(await compareIdleAndBusy(cast)).toEqual([]);
 });
 
-/** The page tells the sender its phase. The sender then pads during a call, and the page fetches a ring tone. */
+/** The page tells the sender its phase. The sender then pauses while ringing and pads in a call, and the page fetches a ring tone. */
 function leak(path, script) {
   if (path.includes('sender.worker')) {
     return `let phase;
       new BroadcastChannel('leak').onmessage = ({ data }) => { phase = data; };
       const send = WebSocket.prototype.send;
       WebSocket.prototype.send = function (bytes) {
+        if (phase === 'outgoing' && bytes[0] === 2) return;
         send.call(this, bytes);
         if (phase === 'talking' && bytes[0] === 2) send.call(this, bytes);
       };
@@ -70,10 +71,11 @@ function leak(path, script) {
     ${script}`;
 }
 
-test('the comparison catches a client that sends twice in a call and fetches its ring tone', async ({
+test('the comparison catches a client that pauses, sends twice, and fetches its ring tone', async ({
   cast,
 }) => {
   const found = await compareIdleAndBusy(cast, leak);
   expect(found).toContainEqual(expect.stringMatching(/against type=upload [^;]*; type=upload/));
+  expect(found).toContainEqual(expect.stringContaining('fallen silent'));
   expect(found).toContainEqual(expect.stringContaining('request /ring.ogg'));
 });

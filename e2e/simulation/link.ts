@@ -25,8 +25,8 @@ export class Link implements SenderHost {
   skewMs = 0;
   /** Stands in for a hostile server: it gets each frame for this client, and returns those to send instead. */
   tamper: ((frame: ServerFrame) => ServerFrame[]) | undefined;
-  /** A hostile server need not check frames. With this set, all but the handshake are only recorded. */
-  deaf = false;
+  /** Frames that a hostile server records, and then pretends not to have got. */
+  withheld: ((frame: ClientFrame) => boolean) | undefined;
   /** What the server has seen of this client, as of when the client did it. */
   readonly seen: Seen[] = [];
   readonly random: () => number;
@@ -73,7 +73,7 @@ export class Link implements SenderHost {
       send: (bytes, delivery) => {
         const frame = clientFrames.decode(bytes);
         this.seen.push({ atMs: time.nowMs, event: 'frame', frame, bytes: bytes.length });
-        if (!this.deaf || frame.type === 'auth') up(delivery, () => server?.frame(bytes));
+        if (!this.withheld?.(frame)) up(delivery, () => server?.frame(bytes));
       },
       close: () => {
         this.seen.push({ atMs: time.nowMs, event: 'disconnect' });

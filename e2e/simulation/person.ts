@@ -62,6 +62,12 @@ export class Person {
     this.engine.dial(this.idOf(other));
   }
 
+  answer(): void {
+    const { call } = this.engine;
+    if (call.phase !== 'incoming') throw new Error(`${this.name} is not being rung`);
+    this.engine.answer(call.contactId);
+  }
+
   async befriend(other: Person): Promise<void> {
     const { code } = await this.engine.contacts.createInvite();
     const { reply = '' } = await other.engine.contacts.acceptLink(code);

@@ -2,7 +2,7 @@
 import type { Observation } from './wiretap.ts';
 
 /** A starved process now and then misses a tick, in a call or out of one. */
-const MAX_MISSED_SHARE = 0.1;
+const MAX_MISSED = { share: 0.05, inARow: 4 } as const;
 
 function describe(seen: Observation): string {
   if (seen.kind !== 'frame') return seen.kind === 'request' ? `request ${seen.path}` : seen.kind;
@@ -31,6 +31,7 @@ export function differences(
   const [a, b] = [byTick(one), byTick(other)];
   const found: string[] = [];
   let missed = 0;
+  let inARow = 0;
   for (let tick = from; tick <= to; tick++) {
     // The tick after a missed one makes up that one's share of the key, so its sizes are not compared either.
     const whole = [a, b].every((trace) => trace.has(tick) && trace.has(tick - 1));
@@ -39,9 +40,11 @@ export function differences(
         ? (trace.get(tick) ?? '')
         : (trace.get(tick) ?? '').replace(/type=(upload|token|key|selector) [^;]*; /g, '');
     if (shown(a) !== shown(b)) found.push(`tick ${tick}: ${shown(a)} against ${shown(b)}`);
-    if (a.has(tick) !== b.has(tick)) missed++;
+    inARow = a.has(tick) === b.has(tick) ? 0 : inARow + 1;
+    if (inARow > 0) missed++;
+    if (inARow === MAX_MISSED.inARow + 1) found.push(`tick ${tick}: one client has fallen silent`);
   }
-  if (missed > MAX_MISSED_SHARE * (to - from))
+  if (missed > MAX_MISSED.share * (to - from))
     found.push(`${missed} of ${to - from} ticks came from only one client`);
   return found;
 }

@@ -10,15 +10,14 @@ import { MAX_SKEW_MS, type SenderCommand, type SenderEvent } from './connection/
 import { changeContact, contactOf, forgetBefore, removeContact } from './contacts/book.ts';
 import { Contacts } from './contacts/contacts.ts';
 import { Refusal } from './errors.ts';
+import { addRecord, keepRecords } from './history.ts';
 import { derive } from './keys.ts';
 import type { Pir } from './pir.ts';
 import { PHASE, type Plan, phaseOf, tickTimeMs } from './plan.ts';
 import { RoundGuard } from './round-guard.ts';
 import type { Vault, VaultStore } from './vault.ts';
 import { VaultKeeper } from './vault-keeper.ts';
-import type { CallRecord, ClientView, ConnectionView } from './view.ts';
-
-const MAX_HISTORY = 200;
+import type { ClientView, ConnectionView } from './view.ts';
 
 export interface EnginePorts {
   readonly pir: Pir;
@@ -53,7 +52,7 @@ export class Engine {
         throw error;
       }),
     );
-    this.#phone = new Phone(ports.pir, guard, (record) => this.#save((old) => withRecord(old, record)));
+    this.#phone = new Phone(ports.pir, guard, (record) => this.#save((old) => addRecord(old, record)));
   }
 
   get view(): ClientView {
@@ -96,8 +95,8 @@ export class Engine {
     this.#act((nowMs) => this.#phone.dialer.call(contactOf(this.#keeper.vault, contactId), nowMs));
   }
 
-  answer(): void {
-    this.#act((nowMs) => this.#phone.dialer.answer(nowMs));
+  answer(contactId: string): void {
+    this.#act((nowMs) => this.#phone.dialer.answer(contactId, nowMs));
   }
 
   decline(): void {
@@ -120,6 +119,10 @@ export class Engine {
 
   markHistorySeen(): Promise<void> {
     return this.#keeper.update((vault) => (vault.unseenMissed > 0 ? { ...vault, unseenMissed: 0 } : vault));
+  }
+
+  clearHistory(): Promise<void> {
+    return this.#keeper.update((vault) => keepRecords(vault, () => false));
   }
 
   /** Ends calls that have run out of time. Call it about once a second, since ticks stop with the connection. */
@@ -162,11 +165,12 @@ export class Engine {
     if (resized) this.#ports.changed();
   }
 
-  /** A token from a contact shows that our reply has reached them. */
+  /** A token from a contact shows that they have finished the newest exchange. */
   #confirm(ids: readonly string[]): void {
     for (const id of ids) {
-      if (contactOf(this.#keeper.vault, id).reply === undefined) continue;
-      this.#save((vault) => changeContact(vault, id, { reply: undefined }));
+      const { reply, former } = contactOf(this.#keeper.vault, id);
+      if (reply || former)
+        this.#save((vault) => changeContact(vault, id, { reply: undefined, former: undefined }));
     }
   }
 
@@ -186,13 +190,4 @@ export class Engine {
       if (!(error instanceof Refusal)) this.#ports.failed(error);
     });
   }
-}
-
-function withRecord(vault: Vault, record: CallRecord): Vault {
-  contactOf(vault, record.contactId);
-  return {
-    ...vault,
-    history: [record, ...vault.history].slice(0, MAX_HISTORY),
-    unseenMissed: Math.min(vault.unseenMissed + (record.outcome === 'missed' ? 1 : 0), MAX_HISTORY),
-  };
 }

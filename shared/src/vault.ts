@@ -6,15 +6,24 @@ import type { CallRecord } from './view.ts';
 
 export const VAULT_VERSION = 1;
 
-export interface Contact {
+/** What one exchange of links leaves. */
+export interface Pair {
+  /** Which side of the exchange we were. It tells the two directions' keys apart. */
+  readonly role: 'inviter' | 'replier';
+  readonly chain: Chain;
+}
+
+export interface Contact extends Pair {
   /** Their identity key, in base64url. */
   readonly id: string;
   readonly name: string;
-  /** Which side of the exchange we were. It tells the two directions' keys apart. */
-  readonly role: 'inviter' | 'replier';
   /** The invite that made this contact, so that opening it again changes nothing. */
   readonly inviteId: Uint8Array;
-  readonly chain: Chain;
+  /**
+   * The exchange before, which is still listened to until they are heard on the newest. Two people who invite
+   * each other at once finish the two exchanges in opposite orders.
+   */
+  readonly former?: Pair;
   readonly safetyNumber: string;
   readonly verified: boolean;
   readonly echo: boolean;

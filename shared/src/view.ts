@@ -83,6 +83,8 @@ export interface TickTraffic {
 export interface LinkView {
   readonly kind: 'invite' | 'reply';
   readonly name: string;
+  /** The sender is a contact already, under this name. Accepting renews the keys. */
+  readonly knownAs?: string;
 }
 
 export interface ClientView {

@@ -2,7 +2,7 @@
 import { render } from 'preact';
 import { startSession } from './session/start.ts';
 import { watchAddressBar } from './shell/address-bar.ts';
-import { checkForUpdate, keepThisBuild } from './shell/app-cache.ts';
+import { checkForUpdate, keepThisBuild, UPDATE_CHECK_MS } from './shell/app-cache.ts';
 import { Shell } from './shell/shell.ts';
 import { findObstacle } from './shell/support.ts';
 import { loadQrReader } from './ui/links/qr-reader-asset.ts';
@@ -16,6 +16,7 @@ const shell = new Shell({
   startSession: async (slot) => {
     keepThisBuild();
     void checkForUpdate();
+    setInterval(checkForUpdate, UPDATE_CHECK_MS);
     const [session] = await Promise.all([startSession(slot), loadQrReader()]);
     return session;
   },

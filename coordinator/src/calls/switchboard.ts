@@ -69,10 +69,14 @@ export class Switchboard {
     this.#seating = new Seating({ ...options, channels: options.profile.channels });
   }
 
-  join(peer: Peer): Member {
+  checkRoom(): void {
     if (this.#seated.size + this.#waiting.size >= this.#options.maxRows) {
       throw new Rejection(CLOSE.full, 'the server is full');
     }
+  }
+
+  join(peer: Peer): Member {
+    this.checkRoom();
     this.#waiting.add(peer);
     this.#admit();
     if (this.#waiting.has(peer)) peer.send(WAITING, 'reliable');

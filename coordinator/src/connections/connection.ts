@@ -2,6 +2,7 @@
 import { createPublicKey, randomBytes, verify } from 'node:crypto';
 import { FormatError } from '@sotto/shared/bytes';
 import type { Plan } from '@sotto/shared/plan';
+import { RateLimit } from '@sotto/shared/rate-limit';
 import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
 import {
   CLOSE,
@@ -33,8 +34,8 @@ export interface ConnectionContext {
   readonly switchboard: Switchboard;
   readonly echo: boolean;
   now(): number;
-  /** Records that `connection` has proved this key. */
-  signIn(accountKey: Uint8Array, connection: Connection): void;
+  /** Admits `connection`, which has proved this key. */
+  signIn(accountKey: Uint8Array, connection: Connection): Member;
   ended(connection: Connection): void;
   crashed(error: unknown): void;
 }
@@ -47,13 +48,14 @@ export class Connection implements ServerTransportListener, Peer {
   #member: Member | undefined;
   #open = true;
   #heardAtMs: number;
-  /** The rate limit, as the time until which the frames so far have used up the allowance. */
-  #spentUntilMs = 0;
+  readonly #rate: RateLimit;
 
   constructor(transport: ServerTransport, context: ConnectionContext) {
     this.#transport = transport;
     this.#context = context;
     this.#heardAtMs = context.now();
+    const { framesPerTick, burstMs } = CONNECTION_LIMITS;
+    this.#rate = new RateLimit(context.switchboard.profile.tickMs / framesPerTick, burstMs);
     this.#hello = {
       type: 'hello',
       minVersion: PROTOCOL_VERSION,
@@ -131,8 +133,7 @@ export class Connection implements ServerTransportListener, Peer {
       throw new Rejection(CLOSE.unauthorized, 'the signature does not prove the account key');
     }
     this.#proof = this.#context.serverKey.sign(proofMessage('server', this.#hello, frame));
-    this.#context.signIn(frame.accountKey, this);
-    this.#member = this.#context.switchboard.join(this);
+    this.#member = this.#context.signIn(frame.accountKey, this);
   }
 
   /** Charges one frame to the rate, and turns any failure into the end of this connection alone. */
@@ -140,11 +141,8 @@ export class Connection implements ServerTransportListener, Peer {
     if (!this.#open) return;
     try {
       const nowMs = this.#context.now();
-      const { framesPerTick, burstMs } = CONNECTION_LIMITS;
-      const costMs = this.#context.switchboard.profile.tickMs / framesPerTick;
-      this.#spentUntilMs = Math.max(this.#spentUntilMs, nowMs) + costMs;
-      if (this.#spentUntilMs - nowMs > burstMs) {
-        throw new Rejection(CLOSE.tooFast, `more than ${framesPerTick} frames a tick`);
+      if (!this.#rate.take(nowMs)) {
+        throw new Rejection(CLOSE.tooFast, `more than ${CONNECTION_LIMITS.framesPerTick} frames a tick`);
       }
       handle(nowMs);
     } catch (error) {

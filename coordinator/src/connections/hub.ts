@@ -8,7 +8,7 @@ import type { ServerTransport, ServerTransportListener } from './transport.ts';
 
 export interface HubOptions {
   readonly serverKey: ServerKey;
-  readonly accounts: Pick<Accounts, 'idOf'>;
+  readonly accounts: Accounts;
   readonly switchboard: Switchboard;
   readonly echo: boolean;
   now(): number;
@@ -25,12 +25,16 @@ export class Hub {
     this.#context = {
       ...options,
       signIn: (accountKey, connection) => {
-        const account = options.accounts.idOf(accountKey, options.now());
-        this.#byAccount
-          .get(account)
-          ?.close(CLOSE.replaced, 'this identity has connected from somewhere else');
+        const nowMs = options.now();
+        const known = options.accounts.find(accountKey);
+        const older = known === undefined ? undefined : this.#byAccount.get(known);
+        older?.close(CLOSE.replaced, 'this identity has connected from somewhere else');
+        // A full server stores no new account.
+        options.switchboard.checkRoom();
+        const account = known ?? options.accounts.add(accountKey, nowMs);
         this.#byAccount.set(account, connection);
         this.#connections.set(connection, account);
+        return options.switchboard.join(connection);
       },
       ended: (connection) => {
         const account = this.#connections.get(connection);

@@ -1,8 +1,9 @@
 /** The WebSocket route. It carries every frame, lossy ones included, as one binary message. */
 import websocket from '@fastify/websocket';
-import { SOCKET_PATH } from '@sotto/shared/wire/frames';
+import { CLOSE, SOCKET_PATH } from '@sotto/shared/wire/frames';
 import type { FastifyInstance } from 'fastify';
 import type { Hub } from './hub.ts';
+import { Origins } from './origins.ts';
 
 /** The most that a close frame's reason can hold. */
 const MAX_REASON_BYTES = 123;
@@ -13,11 +14,12 @@ const CONNECTIONS_PER_MINUTE = 600;
 export interface WebSocketOptions {
   readonly hub: Hub;
   readonly maxFrameBytes: number;
+  readonly maxPerAddress: number;
 }
 
 export async function websocketRoute(
   app: FastifyInstance,
-  { hub, maxFrameBytes }: WebSocketOptions,
+  { hub, maxFrameBytes, maxPerAddress }: WebSocketOptions,
 ): Promise<void> {
   await app.register(websocket, {
     // Compression would make sizes depend on content.
@@ -30,8 +32,15 @@ export async function websocketRoute(
     },
   });
 
+  const origins = new Origins(maxPerAddress);
   const rateLimit = { max: CONNECTIONS_PER_MINUTE, timeWindow: 60_000 };
-  app.get(SOCKET_PATH, { websocket: true, config: { rateLimit } }, (socket) => {
+  app.get(SOCKET_PATH, { websocket: true, config: { rateLimit } }, (socket, { ip }) => {
+    const leave = origins.enter(ip);
+    if (!leave) {
+      socket.close(CLOSE.full, `over ${maxPerAddress} connections from this address`);
+      return;
+    }
+    socket.on('close', leave);
     const listener = hub.accept({
       get queuedBytes() {
         return socket.bufferedAmount;

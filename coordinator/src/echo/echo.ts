@@ -48,7 +48,7 @@ export class Echo {
     const engine = this.#engine;
     engine.expire();
     const { call, plan } = engine;
-    if (call.phase === 'incoming') engine.answer();
+    if (call.phase === 'incoming') engine.answer(call.contactId);
     if (call.phase === 'talking' && this.#host.now().wallMs - call.sinceMs > MAX_CALL_MS) engine.hangUp();
     const format = plan && speechFormat(plan);
     if (call.phase !== 'talking' || !format) {

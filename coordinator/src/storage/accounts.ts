@@ -14,8 +14,12 @@ export class Accounts {
     this.#add = database.prepare('INSERT INTO accounts (public_key, created_day) VALUES (?, ?)');
   }
 
-  /** The id of the key's account, which is made on first sight. */
-  idOf(publicKey: Uint8Array, nowMs: number): number {
-    return this.#find.get(publicKey) ?? Number(this.#add.run(publicKey, dayOf(nowMs)).lastInsertRowid);
+  /** The id of the key's account, if it has one. */
+  find(publicKey: Uint8Array): number | undefined {
+    return this.#find.get(publicKey);
+  }
+
+  add(publicKey: Uint8Array, nowMs: number): number {
+    return Number(this.#add.run(publicKey, dayOf(nowMs)).lastInsertRowid);
   }
 }

@@ -37,7 +37,7 @@ class Rig {
     };
     this.hub = new Hub({
       serverKey: newAccount(),
-      accounts: { idOf: (key) => key.join() },
+      accounts: { find: (key) => key.join() },
       switchboard: new Switchboard({ profile: PROFILES.talk, minRows: ROWS, maxRows: 8, table, now }),
       echo: false,
       now,

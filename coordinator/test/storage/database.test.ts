@@ -18,7 +18,8 @@ function using(dir, migrations, use) {
   }
 }
 
-const addAccount = (database) => new Accounts(database).idOf(Buffer.alloc(32, 1), 0);
+const KEY = Buffer.alloc(32, 1);
+const addAccount = (database) => new Accounts(database).find(KEY) ?? new Accounts(database).add(KEY, 0);
 const accounts = (database) => database.prepare('SELECT * FROM accounts').all();
 const ACCOUNT = { id: 1, public_key: Buffer.alloc(32, 1), created_day: 0 };
 

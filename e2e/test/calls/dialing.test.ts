@@ -11,7 +11,7 @@ test('a call rings, connects, carries every packet both ways, and ends on both s
   expect(ben.heard).toEqual([]);
   expect(ana.phase).toBe('outgoing');
 
-  ben.engine.answer();
+  ben.answer();
   expect(await reach('talking', ana, ben)).toBeLessThan(3600);
   expect(await talk(ana, ben, 6000)).toBe(1);
   ben.engine.hangUp();
@@ -37,7 +37,7 @@ test('a declined call says so, and calling again at once rings again', async () 
   await reach('idle', ana);
   ana.call(ben);
   await reach('incoming', ben);
-  ben.engine.answer();
+  ben.answer();
   await reach('talking', ana, ben);
   await time.pass(100);
   expect([ana.outcomes, ben.outcomes]).toEqual([['declined'], ['declined']]);
@@ -94,7 +94,7 @@ test('calling again the moment after hanging up rings, even if the farewell is l
   ana.heard.length = 0;
   await time.pass(4000);
   expect([ana.phase, ana.heard]).toEqual(['outgoing', []]);
-  ben.engine.answer();
+  ben.answer();
   await reach('talking', ana, ben);
   expect(await talk(ana, ben, 2000)).toBe(1);
 });
@@ -172,4 +172,36 @@ test('a call goes on over midnight, and the old day is erased soon after', async
   await world.time.until('new day', () => dayOfChain() === Math.ceil(startMs / 86_400_000));
   await world.time.until('reconnection', () => ben.online);
   await connect(ben, ana);
+});
+
+test.each(['caller', 'callee'])('a %s who reloads in a call can call straight back', async (role) => {
+  const { people, connect, reach, talk, time } = await scene(['Ana', 'Ben']);
+  const [ana, ben] = people;
+  await (role === 'caller' ? connect(ben, ana) : connect(ana, ben));
+  await time.pass(2000);
+  ben.reload();
+  await time.until('connection', () => ben.online);
+  ben.call(ana);
+  await reach('incoming', ana);
+  await time.pass(10_000);
+  expect([ana.phase, ben.phase]).toEqual(['incoming', 'outgoing']);
+  ana.answer();
+  await reach('talking', ana, ben);
+  expect(await talk(ana, ben, 2000)).toBe(1);
+});
+
+test('two people who invite each other at once, and open all four links, can call either way', async () => {
+  const { world, connect, reach, talk } = await scene([]);
+  const both = [await world.person('Ana'), await world.person('Ben')];
+  const [ana, ben] = both.map(({ engine }) => engine.contacts);
+  const invites = [await ana.createInvite(), await ben.createInvite()];
+  const replies = [await ben.acceptLink(invites[0].code), await ana.acceptLink(invites[1].code)];
+  const contacts = [await ana.acceptLink(replies[0].reply), await ben.acceptLink(replies[1].reply)];
+  expect(contacts[0].safetyNumber).toBe(contacts[1].safetyNumber);
+  for (const [caller, callee] of [both, both.toReversed()]) {
+    await connect(caller, callee);
+    expect(await talk(caller, callee, 2000)).toBe(1);
+    caller.engine.hangUp();
+    await reach('idle', callee);
+  }
 });

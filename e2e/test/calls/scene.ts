@@ -24,7 +24,7 @@ export async function scene(names, options = {}) {
   async function connect(caller, callee) {
     caller.call(callee);
     await reach('incoming', callee);
-    callee.engine.answer();
+    callee.answer();
     await reach('talking', caller, callee);
   }
 

@@ -98,7 +98,7 @@ test('a server that rewinds time after a reload gets no token twice', async () =
     frame.beat
       ? [{ type: 'beat', beat: { ...frame.beat, tick: frame.beat.tick - back, uploadTick: 0 } }]
       : [frame];
-  ana.link.deaf = true;
+  ana.link.withheld = ({ type }) => type !== 'auth';
   ana.reload();
   await time.until('connection', () => ana.online);
   ana.call(ben);
@@ -144,4 +144,22 @@ test.each([
 test('the comparison does not blame the harness that makes a client leaky', async () => {
   const { idle, busy } = await idleAndBusy({ leak: leaky((_person, _time, _delivery, send) => send()) });
   expect(traceOf(busy)).toEqual(traceOf(idle));
+});
+
+test('what an old query fetches never reaches a later call', async () => {
+  const { people, connect, reach, time } = await scene(['Ana', 'Ben']);
+  const [ana, ben] = people;
+  await connect(ana, ben);
+  await time.pass(6000);
+  // The server keeps to the queries that Ana has now. If her next call used them, then how that call goes would
+  // tell a colluding contact which row they were for.
+  ana.link.withheld = ({ type }) => type === 'key' || type === 'selector';
+  ana.engine.hangUp();
+  await reach('idle', ben);
+  ana.heard.length = 0;
+  ben.call(ana);
+  await reach('incoming', ana);
+  ana.answer();
+  await time.pass(8000);
+  expect([ana.phase, ben.phase, ana.heard]).toEqual(['connecting', 'connecting', []]);
 });

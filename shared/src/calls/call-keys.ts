@@ -11,10 +11,10 @@ import { equalBytes } from '@noble/curves/utils.js';
 import { pack, randomBytes } from '../bytes.ts';
 import { derive } from '../keys.ts';
 import { type Content, type Greeting, open, type SpeechContent, seal } from './mailbox.ts';
-import { type Direction, greetingKey, type Pair } from './pair-keys.ts';
+import { type Direction, greetingKey, incomingPairs, type Pairs } from './pair-keys.ts';
 
 export class CallKeys {
-  readonly #pair: Pair;
+  readonly #pair: Pairs;
   readonly #ephemeral = x25519.keygen();
   readonly #speakerKey = randomBytes(32);
   #peer: { readonly publicKey: Uint8Array; readonly shared: Uint8Array } | undefined;
@@ -22,7 +22,7 @@ export class CallKeys {
   #acknowledged = false;
   #newestMs = 0;
 
-  constructor(pair: Pair) {
+  constructor(pair: Pairs) {
     this.#pair = pair;
   }
 
@@ -68,9 +68,16 @@ export class CallKeys {
   }
 
   #openGreeting(timeMs: number, mailbox: Uint8Array): Content | undefined {
-    const key = greetingKey(this.#pair, 'in', timeMs);
-    const greeting = key && open(key, timeMs, mailbox);
-    if (!key || greeting?.kind !== 'greeting' || !this.#meet(greeting)) return undefined;
+    for (const pair of incomingPairs(this.#pair)) {
+      const key = greetingKey(pair, 'in', timeMs);
+      const greeting = key && open(key, timeMs, mailbox);
+      if (key && greeting?.kind === 'greeting') return this.#take(greeting, key);
+    }
+    return undefined;
+  }
+
+  #take(greeting: Greeting, key: Uint8Array): Greeting | undefined {
+    if (!this.#meet(greeting)) return undefined;
     if (greeting.wrappedKey) {
       try {
         const unwrapped = this.#wrapping(key, 'in')?.decrypt(greeting.wrappedKey);

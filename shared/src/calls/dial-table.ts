@@ -1,10 +1,12 @@
 /** Looks for contacts' tokens among everyone's. A token's position is the row of its sender's mailbox. */
 import { TOKEN_BYTES } from '../plan.ts';
 import type { Contact } from '../vault.ts';
-import { SIGNALS, type Signal, tokensOf } from './pair-keys.ts';
+import { incomingPairs, SIGNALS, type Signal, tokensOf } from './pair-keys.ts';
 
 export interface Sighting extends Signal {
   readonly row: number;
+  /** It is under the newest exchange. */
+  readonly current: boolean;
 }
 
 const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -15,13 +17,15 @@ export function findSignals(
   roundMs: number,
   table: Uint8Array,
 ): Map<string, Sighting> {
-  const expected = new Map<bigint, { readonly id: string; readonly signal: Signal }>();
+  const expected = new Map<bigint, { readonly id: string; readonly signal: Omit<Sighting, 'row'> }>();
   for (const contact of contacts) {
-    const tokens = tokensOf(contact, 'in', roundMs);
-    if (!tokens) continue;
-    const view = viewOf(tokens);
-    for (const [index, signal] of SIGNALS.entries()) {
-      expected.set(view.getBigUint64(index * TOKEN_BYTES), { id: contact.id, signal });
+    for (const pair of incomingPairs(contact)) {
+      const tokens = tokensOf(pair, 'in', roundMs);
+      if (!tokens) continue;
+      for (const [index, signal] of SIGNALS.entries()) {
+        const token = viewOf(tokens).getBigUint64(index * TOKEN_BYTES);
+        expected.set(token, { id: contact.id, signal: { ...signal, current: pair === contact } });
+      }
     }
   }
 

@@ -12,6 +12,7 @@ import { CallKeys } from './call-keys.ts';
 import type { Sighting } from './dial-table.ts';
 import type { Speech } from './mailbox.ts';
 import type { Attempt, Signal } from './pair-keys.ts';
+import type { Fetched, Target } from './tuner.ts';
 
 export const FAREWELL_TICKS = 5;
 const DECLINE_ROUNDS = 2;
@@ -44,6 +45,8 @@ interface Call {
   attempt: Attempt;
   /** Where their last token stood. */
   row?: number;
+  /** The round of our first token. Until then the call sends nothing, so a wait for the token doesn't show. */
+  postedMs?: number;
 }
 
 export class Dialer {
@@ -78,18 +81,22 @@ export class Dialer {
   }
 
   /** The rows to listen to. A callee tunes in while it rings, which nobody can see and saves a round. */
-  get wantedRows(): number[] {
-    return this.#call?.row === undefined ? [] : [this.#call.row];
+  get wanted(): Target[] {
+    return this.#call?.row === undefined ? [] : [{ row: this.#call.row, listener: this.#call.keys }];
   }
 
   call(contact: Contact, nowMs: number): void {
-    if (this.#call?.contact.id === contact.id && this.#call.stage.phase === 'incoming') this.answer(nowMs);
+    if (this.#call?.contact.id === contact.id && this.#call.stage.phase === 'incoming')
+      this.answer(contact.id, nowMs);
     else if (this.#call) throw new Refusal('Finish the present call first.');
     else this.#begin(contact, 'outgoing', this.#lastAttempts.get(contact.id) === 0 ? 1 : 0, nowMs);
   }
 
-  answer(nowMs: number): void {
-    if (this.#call?.stage.phase === 'incoming') this.#call.stage = { phase: 'connecting', sinceMs: nowMs };
+  /** It names the caller, so that a click meant for one ring can't answer the next. */
+  answer(contactId: string, nowMs: number): void {
+    const call = this.#call;
+    if (call?.contact.id !== contactId || call.stage.phase !== 'incoming') return;
+    call.stage = { phase: 'connecting', sinceMs: nowMs };
   }
 
   decline(nowMs: number): void {
@@ -100,13 +107,18 @@ export class Dialer {
     this.#end('declined', nowMs);
   }
 
+  /** After a break in the connection, a refusal could reach the wrong ring. */
+  dropDeclines(): void {
+    this.#declines.length = 0;
+  }
+
   /** Ends the call in any phase. A ring that is ended this way looks unanswered. */
   hangUp(nowMs: number): void {
     const call = this.#call;
     if (!call) return;
     const { phase } = call.stage;
-    // While one farewell runs, the next call has posted nothing yet, and needs none of its own.
-    if (phase !== 'incoming') this.#farewell ??= { keys: call.keys, ticksLeft: FAREWELL_TICKS };
+    // While one farewell runs, the next call has sent no mailbox yet, and needs none of its own.
+    if (call.postedMs !== undefined) this.#farewell ??= { keys: call.keys, ticksLeft: FAREWELL_TICKS };
     this.#end(phase === 'talking' ? 'completed' : phase === 'incoming' ? 'missed' : 'cancelled', nowMs);
   }
 
@@ -122,11 +134,12 @@ export class Dialer {
   }
 
   /** What this round's token says, and to whom. Call it once a round. */
-  takeSignal(): { readonly contact: Contact; readonly signal: Signal } | undefined {
+  takeSignal(roundMs: number): { readonly contact: Contact; readonly signal: Signal } | undefined {
     const call = this.#call;
     if (this.#declines.length > 0) return this.#declines.shift();
     if (!call || call.stage.phase === 'incoming') return undefined;
     const { contact, attempt } = call;
+    call.postedMs ??= roundMs;
     if (call.stage.phase !== 'outgoing') return { contact, signal: { state: 'in-call', attempt } };
     this.#lastAttempts.set(contact.id, attempt);
     return { contact, signal: { state: 'ringing', attempt } };
@@ -145,17 +158,23 @@ export class Dialer {
       }
       return mailbox;
     }
-    if (!this.#call || this.#call.stage.phase === 'incoming') return undefined;
+    if (this.#call?.postedMs === undefined) return undefined;
     const packets = muted ? [] : speech.packets;
     const content = { kind: 'speech', leaving: false, muted, sequence: speech.sequence, packets } as const;
     return this.#call.keys.seal(timeMs, content, profile.mailboxBytes);
   }
 
   /** Takes what a dial table holds from the user's contacts. */
-  sight(contacts: readonly Contact[], sightings: ReadonlyMap<string, Sighting>, nowMs: number): void {
+  sight(
+    contacts: readonly Contact[],
+    sightings: ReadonlyMap<string, Sighting>,
+    tableMs: number,
+    nowMs: number,
+  ): void {
     for (const [id, ring] of this.#rings) {
-      ring.absences = sightings.get(id)?.state === 'ringing' ? 0 : ring.absences + 1;
-      if (ring.absences < ABSENT_TABLES) continue;
+      const state = sightings.get(id)?.state;
+      ring.absences = state === undefined ? ring.absences + 1 : 0;
+      if (state === 'ringing' || (state === undefined && ring.absences < ABSENT_TABLES)) continue;
       this.#rings.delete(id);
       if (this.#call?.contact.id === id && this.#call.stage.phase === 'incoming') this.#end('missed', nowMs);
     }
@@ -163,21 +182,21 @@ export class Dialer {
       const sighting = sightings.get(contact.id);
       if (!sighting) continue;
       if (sighting.state === 'ringing') this.#rung(contact, sighting.attempt, nowMs);
-      if (this.#call?.contact.id === contact.id) this.#follow(this.#call, sighting, nowMs);
+      if (this.#call?.contact.id === contact.id) this.#follow(this.#call, sighting, tableMs, nowMs);
     }
   }
 
   /** Tries a fetched mailbox, and returns the speech in it, if it is the other side's. */
-  hear(profile: Profile, tick: number, mailbox: Uint8Array, nowMs: number): Speech | undefined {
+  hear(profile: Profile, tick: number, { listener, mailbox }: Fetched, nowMs: number): Speech | undefined {
     const call = this.#call;
-    // Channels may still point at them from the last call. Only a token says that they have answered.
-    if (!call || call.stage.phase === 'outgoing') return undefined;
+    // Only a token says that they have answered.
+    if (call?.keys !== listener || call.stage.phase === 'outgoing') return undefined;
     // An upload that came late stands in the table of the tick after its own.
     const content =
       call.keys.open(tickTimeMs(profile, tick), mailbox) ??
       call.keys.open(tickTimeMs(profile, tick - 1), mailbox);
     if (content?.leaving) this.#peerLeft(call, nowMs);
-    if (content?.kind !== 'speech' || content.leaving) return undefined;
+    if (content?.kind !== 'speech' || content.leaving || call.stage.phase === 'incoming') return undefined;
     const sinceMs = call.stage.phase === 'talking' ? call.stage.sinceMs : nowMs;
     call.stage = { phase: 'talking', sinceMs, heardAtMs: nowMs, peerMuted: content.muted };
     return content;
@@ -208,11 +227,11 @@ export class Dialer {
       });
   }
 
-  #follow(call: Call, { state, attempt, row }: Sighting, nowMs: number): void {
+  #follow(call: Call, { state, attempt, row }: Sighting, tableMs: number, nowMs: number): void {
     call.row = row;
     if (call.stage.phase !== 'outgoing' || attempt !== call.attempt) return;
-    // A reply can only be to a ring that has gone out.
-    if (this.#lastAttempts.get(call.contact.id) !== attempt) return;
+    // A reply comes a round after the ring at the soonest. Anything sooner is left over from an earlier call.
+    if (call.postedMs === undefined || tableMs <= call.postedMs) return;
     if (state === 'in-call') call.stage = { phase: 'connecting', sinceMs: nowMs };
     if (state === 'declined') this.#end('declined', nowMs);
   }

@@ -3,7 +3,7 @@ import { type Field, u8, u48 } from '../bytes.ts';
 import { type Chain, keyAt } from '../contacts/chain.ts';
 import { derive, type Purpose } from '../keys.ts';
 import { TOKEN_BYTES } from '../plan.ts';
-import type { Contact } from '../vault.ts';
+import type { Contact, Pair } from '../vault.ts';
 
 /**
  * What a token says. The caller flips `attempt` from one call to the next and the callee echoes it, so that
@@ -16,7 +16,10 @@ export interface Signal {
 
 export type Attempt = 0 | 1;
 export type Direction = 'out' | 'in';
-export type Pair = Pick<Contact, 'role' | 'chain'>;
+export type Pairs = Pick<Contact, 'role' | 'chain' | 'former'>;
+
+/** The exchanges under which a contact may be sending, newest first. We send under the newest alone. */
+export const incomingPairs = (pairs: Pairs): Pair[] => (pairs.former ? [pairs, pairs.former] : [pairs]);
 
 export const SIGNALS: readonly Signal[] = (['ringing', 'in-call', 'declined'] as const).flatMap((state) =>
   ([0, 1] as const).map((attempt) => ({ state, attempt })),

@@ -53,6 +53,7 @@ export class Phone {
   /** A call outlives its connection, but queries don't. */
   reset(channels: number): void {
     this.#tuner.reset(channels);
+    this.dialer.dropDeclines();
   }
 
   /** Makes all that `tick` sends, the most urgent first. */
@@ -68,34 +69,34 @@ export class Phone {
       const token = fresh ? this.#token(roundTimeMs(plan, round), vault) : undefined;
       stage({ kind: 'token', at: round, bytes: token ?? randomBytes(TOKEN_BYTES) });
     }
-    this.#tuner.prepare(plan, tick, this.dialer.wantedRows, stage);
+    this.#tuner.prepare(plan, tick, this.dialer.wanted, stage);
   }
 
   spoil(plan: Plan, round: number): void {
     this.#tuner.spoil(plan, round);
   }
 
-  /** Returns the ids of the contacts who posted a token for us. */
+  /** Returns the ids of the contacts who posted a token under our newest exchange with them. */
   receiveTable(plan: Plan, { round, tokens }: DialFrame, vault: Vault, nowMs: number): string[] {
     const timeMs = roundTimeMs(plan, round);
     if (timeMs <= this.#newestTableMs || timeMs < this.#guard.startMs) return [];
     this.#newestTableMs = timeMs;
     const sightings = findSignals(vault.contacts, timeMs, tokens);
-    this.dialer.sight(vault.contacts, sightings, nowMs);
-    return [...sightings.keys()];
+    this.dialer.sight(vault.contacts, sightings, timeMs, nowMs);
+    return [...sightings].filter(([, { current }]) => current).map(([id]) => id);
   }
 
   /** Decodes every channel, call or no call, and returns the speech that the other side sealed. */
   receiveAnswer(plan: Plan, answer: AnswerFrame, nowMs: number): Speech | undefined {
     let speech: Speech | undefined;
-    for (const mailbox of this.#tuner.decode(answer)) {
-      speech ??= this.dialer.hear(plan, answer.beat.tick, mailbox, nowMs);
+    for (const fetched of this.#tuner.decode(answer)) {
+      speech ??= this.dialer.hear(plan, answer.beat.tick, fetched, nowMs);
     }
     return speech;
   }
 
   #token(roundMs: number, vault: Vault): Uint8Array | undefined {
-    const post = this.dialer.takeSignal();
+    const post = this.dialer.takeSignal(roundMs);
     return post ? tokenFor(post.contact, post.signal, roundMs) : coverToken(vault.cover, roundMs);
   }
 }

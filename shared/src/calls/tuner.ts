@@ -4,9 +4,25 @@ import type { Pir, Query, QueryDraft } from '../pir.ts';
 import { channelOf, PHASE, type Plan, phaseOf, queryRoundOf, queryTag } from '../plan.ts';
 import type { AnswerFrame } from '../wire/frames.ts';
 
+/**
+ * A row, and who wants it. What a query fetches goes to its `listener` and no other. Otherwise a server could
+ * go on answering an old query, and have a colluding contact tell it from the replies which row that was for.
+ */
+export interface Target {
+  readonly row: number;
+  readonly listener: object;
+}
+
+export interface Fetched {
+  readonly listener: object;
+  readonly mailbox: Uint8Array;
+}
+
+const NOBODY: Target = { row: 0, listener: {} };
+
 interface Aimed {
   readonly tag: number;
-  readonly row: number;
+  readonly target: Target;
   readonly query: Query;
 }
 
@@ -16,8 +32,8 @@ const QUERIES_PER_CHANNEL = 3;
 export class Tuner {
   readonly #pir: Pir;
   readonly #drafts = new Map<number, QueryDraft>();
-  /** Each channel's queries, oldest first, and the row that its last answer came from. */
-  #channels: { queries: Aimed[]; row: number | undefined }[] = [];
+  /** Each channel's queries, oldest first, and what its last answer was for. */
+  #channels: { queries: Aimed[]; serves: Target }[] = [];
   #draftedRound = 0;
 
   constructor(pir: Pir) {
@@ -30,14 +46,14 @@ export class Tuner {
     for (const { queries } of this.#channels) erase(queries);
     this.#drafts.clear();
     this.#draftedRound = 0;
-    this.#channels = Array.from({ length: channels }, () => ({ queries: [], row: undefined }));
+    this.#channels = Array.from({ length: channels }, () => ({ queries: [], serves: NOBODY }));
   }
 
   /**
    * Does the query work that is due at `tick`, and hands each part to `stage` as soon as it is made.
-   * It is the same work whatever `wantedRows` holds.
+   * It is the same work whatever `wanted` holds.
    */
-  prepare(plan: Plan, tick: number, wantedRows: readonly number[], stage: (parcel: Parcel) => void): void {
+  prepare(plan: Plan, tick: number, wanted: readonly Target[], stage: (parcel: Parcel) => void): void {
     const round = queryRoundOf(plan, tick);
     for (const [drafted, draft] of this.#drafts) {
       if (drafted >= round) continue;
@@ -47,7 +63,7 @@ export class Tuner {
     this.#draft(plan, round, stage);
 
     const phase = phaseOf(plan, tick);
-    if (phase >= PHASE.aim && phase <= PHASE.query) this.#aim(plan, round, wantedRows, stage);
+    if (phase >= PHASE.aim && phase <= PHASE.query) this.#aim(plan, round, wanted, stage);
     // The next key is made a round ahead, in a tick with nothing else to do.
     else if (phase > PHASE.query + 1 || phase === PHASE.aim - 1) this.#draft(plan, round + 1, stage);
   }
@@ -59,14 +75,14 @@ export class Tuner {
   }
 
   /** The mailbox that each channel fetched. These bytes are the server's until they are authenticated. */
-  decode({ common, channels }: AnswerFrame): Uint8Array[] {
+  decode({ common, channels }: AnswerFrame): Fetched[] {
     return this.#channels.flatMap((channel, index) => {
       const answer = channels[index];
       const aimed = channel.queries.find(({ tag }) => tag === answer?.tag);
-      channel.row = aimed?.row;
+      channel.serves = aimed?.target ?? NOBODY;
       if (!answer || !aimed) return [];
       erase(channel.queries.splice(0, channel.queries.indexOf(aimed)));
-      return [aimed.query.decode(common, answer.own)];
+      return [{ listener: aimed.target.listener, mailbox: aimed.query.decode(common, answer.own) }];
     });
   }
 
@@ -78,7 +94,7 @@ export class Tuner {
     stage({ kind: 'key', at: round, bytes: draft.key });
   }
 
-  #aim(plan: Plan, round: number, wantedRows: readonly number[], stage: (parcel: Parcel) => void): void {
+  #aim(plan: Plan, round: number, wanted: readonly Target[], stage: (parcel: Parcel) => void): void {
     const draft = this.#drafts.get(round);
     const channel = this.#channels[channelOf(plan, round)];
     if (!draft || !channel) return;
@@ -86,17 +102,17 @@ export class Tuner {
 
     // The speaker whom the other channels serve least. So a newcomer gets the next channel unless it alone
     // serves someone, and spare channels double up, which lets a call ride out a spoiled query.
-    const cost = (row: number): number =>
-      this.#channels.filter((other) => other !== channel && other.row === row).length -
-      (row === channel.row ? 0.5 : 0);
-    const [row = 0] = wantedRows
-      .filter((wanted) => wanted < plan.queryRows)
+    const cost = ({ row, listener }: Target): number =>
+      this.#channels
+        .filter(({ serves }) => serves.row === row && serves.listener === listener)
+        .reduce((sum, serving) => sum + (serving === channel ? -0.5 : 1), 0);
+    const [target = NOBODY] = wanted
+      .filter(({ row }) => row < plan.queryRows)
       .sort((a, b) => cost(a) - cost(b));
 
-    const query = draft.aim(row, plan.queryRows);
-    if (channel.queries.push({ tag: queryTag(round), row, query }) > QUERIES_PER_CHANNEL) {
-      erase(channel.queries.splice(1, 1));
-    }
+    const query = draft.aim(target.row, plan.queryRows);
+    channel.queries.push({ tag: queryTag(round), target, query });
+    erase(channel.queries.splice(0, channel.queries.length - QUERIES_PER_CHANNEL));
     stage({ kind: 'selector', at: round, bytes: query.selector });
   }
 }

@@ -1,6 +1,7 @@
 /** One open connection, from its welcome on: checks what the server sends, and uploads every tick. */
 import { expectLength, FormatError } from '../bytes.ts';
 import { checkPlan, type Plan, roundOf, roundTimeMs, TOKEN_BYTES, tickTimeMs, voiceSizes } from '../plan.ts';
+import { RateLimit } from '../rate-limit.ts';
 import type { AnswerFrame, Beat, ClientFrame, ServerFrame } from '../wire/frames.ts';
 import { checkClock, type Instant, type SenderEvent } from './messages.ts';
 import { Pacer, type Slot } from './pacer.ts';
@@ -9,6 +10,8 @@ import { type Parcel, Uplink } from './uplink.ts';
 /** How long the engine has to make a tick's content ready. */
 export const CUE_MS = 30;
 const SAMPLE_BYTES = 32;
+/** An honest server gives the engine little over one frame a tick. Past this rate they are dropped, not queued. */
+const ENGINE_BUDGET = { framesPerTick: 3, burstMs: 5000 } as const;
 
 export interface LinePorts {
   /** Returns the frame's length. */
@@ -25,11 +28,13 @@ export class Line {
   /** A slot is fixed once it is cued, since the engine seals for that very tick. */
   #next: { readonly slot: Slot; readonly cued: boolean } | undefined;
   #receivedBytes = 0;
+  readonly #engineBudget: RateLimit;
 
   constructor(plan: Plan, roundTripMs: number, ports: LinePorts) {
     this.#plan = plan;
     this.#pacer = new Pacer(plan.tickMs, roundTripMs);
     this.#ports = ports;
+    this.#engineBudget = new RateLimit(plan.tickMs / ENGINE_BUDGET.framesPerTick, ENGINE_BUDGET.burstMs);
   }
 
   get tickMs(): number {
@@ -54,12 +59,12 @@ export class Line {
       case 'answer':
         this.#checkSizes(frame);
         this.#hear(frame.beat, now);
-        this.#ports.notify(frame);
+        if (this.#engineBudget.take(now.monotonicMs)) this.#ports.notify(frame);
         break;
       case 'dial':
         checkClock(roundTimeMs(this.#plan, frame.round), now);
         expectLength('a dial table', frame.tokens, this.#planIn(frame.round).rows * TOKEN_BYTES);
-        this.#ports.notify(frame);
+        if (this.#engineBudget.take(now.monotonicMs)) this.#ports.notify(frame);
         break;
       case 'capacity': {
         // The server announces a change only once the one before it is in force.

@@ -10,8 +10,9 @@ import { ml_kem768_x25519 as xWing } from '@noble/post-quantum/hybrid.js';
 import { base64urlnopad } from '@scure/base';
 import { pack, randomBytes, u32 } from '../bytes.ts';
 import { Refusal } from '../errors.ts';
+import { HISTORY_MS, keepRecords } from '../history.ts';
 import { derive, SigningKey } from '../keys.ts';
-import type { Contact, PendingInvite, Vault } from '../vault.ts';
+import type { Contact, Pair, PendingInvite, Vault } from '../vault.ts';
 import { advance, DAY_MS, dayOf } from './chain.ts';
 import { INVITE_ID_BYTES, type Link, readLink, writeLink } from './links.ts';
 import { safetyNumber } from './safety-number.ts';
@@ -79,7 +80,7 @@ function pendingFor(vault: Vault, reply: Link): PendingInvite {
 
 /**
  * Adds the link's sender as a contact. A new exchange with someone who is one already replaces the keys and
- * keeps the name; the same invite opened twice changes nothing, since a second reply would be of no use.
+ * keeps the rest; the same invite opened twice changes nothing, since a second reply would be of no use.
  */
 export function acceptLink(vault: Vault, text: string, nowMs: number): [Vault, Contact] {
   const link = checkLink(vault, text, nowMs);
@@ -88,7 +89,14 @@ export function acceptLink(vault: Vault, text: string, nowMs: number): [Vault, C
   if (link.kind === 'invite' && known && equalBytes(known.inviteId, link.inviteId)) return [vault, known];
 
   const [rest, pairing] = link.kind === 'invite' ? [vault, reply(vault, link)] : complete(vault, link);
-  const contact: Contact = { id, name: known?.name ?? link.name, verified: false, echo: false, ...pairing };
+  const contact: Contact = {
+    id,
+    name: known?.name ?? link.name,
+    verified: known?.verified ?? false,
+    echo: known?.echo ?? false,
+    ...pairing,
+    ...(known && { former: { role: known.role, chain: known.chain } }),
+  };
   return [{ ...rest, contacts: [...rest.contacts.filter((other) => other !== known), contact] }, contact];
 }
 
@@ -135,7 +143,11 @@ function pair(invite: Link, answer: Link, sharedSecret: Uint8Array): Omit<Pairin
   );
   const chain = { day: invite.day, key: derive(sharedSecret, 'pair chain', [transcript]) };
   sharedSecret.fill(0);
-  return { inviteId: invite.inviteId, chain, safetyNumber: safetyNumber(transcript) };
+  return {
+    inviteId: invite.inviteId,
+    chain,
+    safetyNumber: safetyNumber(invite.serverKey, invite.identityKey, answer.identityKey),
+  };
 }
 
 export function contactOf(vault: Vault, id: string): Contact {
@@ -151,22 +163,24 @@ export function changeContact(vault: Vault, id: string, change: Partial<Contact>
 
 /** Their calls go from the history too. */
 export function removeContact(vault: Vault, id: string): Vault {
-  const kept = (record: Vault['history'][number]): boolean => record.contactId !== id;
-  const unseen = vault.history.filter(({ outcome }) => outcome === 'missed').slice(0, vault.unseenMissed);
-  return {
-    ...vault,
-    contacts: vault.contacts.filter((contact) => contact.id !== id),
-    history: vault.history.filter(kept),
-    unseenMissed: unseen.filter(kept).length,
-  };
+  const contacts = vault.contacts.filter((contact) => contact.id !== id);
+  return keepRecords({ ...vault, contacts }, ({ contactId }) => contactId !== id);
 }
 
-/** Erases the keys of all days before `timeMs`, and expired invites. Returns `vault` itself if there are none. */
-export function forgetBefore(vault: Vault, timeMs: number): Vault {
+/** Erases the keys of all days before `timeMs`, and what has expired. Returns `vault` itself if there is none. */
+export function forgetBefore(old: Vault, timeMs: number): Vault {
+  const vault = keepRecords(old, ({ startedAtMs }) => startedAtMs + HISTORY_MS > timeMs);
   const day = dayOf(timeMs);
   const invites = vault.invites.filter(({ createdAtMs }) => createdAtMs + INVITE_LIFETIME_MS > timeMs);
-  const stale = vault.cover.day < day || vault.contacts.some(({ chain }) => chain.day < day);
-  if (!stale && invites.length === vault.invites.length) return vault;
-  const contacts = vault.contacts.map((contact) => ({ ...contact, chain: advance(contact.chain, day) }));
+  const chains = [
+    vault.cover,
+    ...vault.contacts.flatMap(({ chain, former }) => [chain, former?.chain ?? chain]),
+  ];
+  if (chains.every((chain) => chain.day >= day) && invites.length === vault.invites.length) return vault;
+  const step = <P extends Pair>(pair: P): P => ({ ...pair, chain: advance(pair.chain, day) });
+  const contacts = vault.contacts.map((contact) => ({
+    ...step(contact),
+    ...(contact.former && { former: step(contact.former) }),
+  }));
   return { ...vault, cover: advance(vault.cover, day), contacts, invites };
 }

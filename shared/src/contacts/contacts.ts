@@ -1,4 +1,5 @@
 /** What a user can do with names, invites and contacts. Each action resolves once it is saved. */
+import { base64urlnopad } from '@scure/base';
 import { randomBytes } from '../bytes.ts';
 import { Refusal } from '../errors.ts';
 import type { Contact, PendingInvite } from '../vault.ts';
@@ -35,8 +36,9 @@ export class Contacts {
 
   inspectLink(text: string): Promise<LinkView> {
     return this.#keeper.change((vault) => {
-      const { kind, name } = checkLink(vault, text, this.#wallMs());
-      return [vault, { kind, name }];
+      const { kind, name, identityKey } = checkLink(vault, text, this.#wallMs());
+      const known = vault.contacts.find(({ id }) => id === base64urlnopad.encode(identityKey));
+      return [vault, { kind, name, ...(known && { knownAs: known.name }) }];
     });
   }
 
@@ -52,7 +54,8 @@ export class Contacts {
     const guest = { ...this.#keeper.vault, seed: randomBytes(32), name: 'Guest', contacts: [], invites: [] };
     const [inviting, { code }] = addInvite(guest, this.#wallMs());
     const [, accepted] = acceptLink(inviting, await swap(code), this.#wallMs());
-    const echo = { ...accepted, echo: true };
+    // Its name is ours to give, or the server could ring as anyone.
+    const echo = { ...accepted, name: 'Echo', echo: true };
     await this.#keeper.update((vault) => {
       // The server chose this id, and must not be able to take a real contact's place with it.
       const others = vault.contacts.filter((contact) => !contact.echo);

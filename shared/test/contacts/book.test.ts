@@ -34,11 +34,15 @@ test('opening an invite twice changes nothing', () => {
   expect(acceptLink(bo, invite, NOW)[0]).toBe(bo);
 });
 
-test('a new exchange replaces the keys and the verification, and keeps the name', () => {
+test('a new exchange replaces the keys, and keeps the name and the verification', () => {
   const again = befriend(changeContact(ada, boAtAda.id, { name: 'Bobo', verified: true }), bo);
-  expect(again.ada.contacts).toMatchObject([{ name: 'Bobo', verified: false, chain: again.adaAtBo.chain }]);
+  expect(again.ada.contacts).toMatchObject([
+    { name: 'Bobo', verified: true, former: { chain: boAtAda.chain }, chain: again.adaAtBo.chain },
+  ]);
   expect(again.boAtAda.chain).not.toEqual(boAtAda.chain);
-  expect(again.boAtAda.safetyNumber).not.toBe(boAtAda.safetyNumber);
+  expect(again.boAtAda.safetyNumber).toBe(boAtAda.safetyNumber);
+  const [stepped] = forgetBefore(again.ada, NOW + 3 * DAY_MS).contacts;
+  expect(stepped.former.chain.day).toBe(stepped.chain.day);
 });
 
 describe('refusals', () => {

@@ -56,7 +56,8 @@ test('the chain and the safety number', () => {
   ];
   const transcript = createHash('sha256').update(Buffer.concat(parts)).digest();
   const secret = xWing.decapsulate(cipherText, inviter.invites[0].secret);
-  const digest = Buffer.from(hkdf(transcript, label('safety number'), 72));
+  const keys = [parts[2], parts[4]].sort(Buffer.compare);
+  const digest = Buffer.from(hkdf(Buffer.concat([parts[0], ...keys]), label('safety number'), 72));
   const [, made] = acceptLink(inviter, reply, nowMs);
   expect(made.chain.key).toEqual(hkdf(secret, label('pair chain', transcript)));
   expect(made.safetyNumber.split(' ').map(Number)).toEqual(

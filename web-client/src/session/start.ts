@@ -55,14 +55,19 @@ export async function startSession(slot: number): Promise<Session> {
     createInvite: () => engine.createInvite(),
     cancelInvite: (id) => engine.cancelInvite(id),
     inspectLink: (link) => engine.inspectLink(link),
-    acceptLink: (link) => engine.acceptLink(link),
+    acceptLink(link) {
+      // From the first contact on there is something to lose, should the browser clear out sites to make room.
+      void navigator.storage?.persist?.();
+      return engine.acceptLink(link);
+    },
     addEcho: () => engine.addEcho(),
     renameContact: (id, name) => engine.renameContact(id, name),
     setVerified: (id, verified) => engine.setVerified(id, verified),
     removeContact: (id) => engine.removeContact(id),
     markHistorySeen: () => engine.markHistorySeen(),
+    clearHistory: () => engine.clearHistory(),
     call: (id) => engine.call(id),
-    answer: () => engine.answer(),
+    answer: (id) => engine.answer(id),
     decline: () => engine.decline(),
     hangUp: () => engine.hangUp(),
     setMuted: (muted) => engine.setMuted(muted),

@@ -36,8 +36,9 @@ export interface Actions {
   setVerified(id: string, verified: boolean): Promise<void>;
   removeContact(id: string): Promise<void>;
   markHistorySeen(): Promise<void>;
+  clearHistory(): Promise<void>;
   call(contactId: string): Promise<void>;
-  answer(): Promise<void>;
+  answer(contactId: string): Promise<void>;
   decline(): Promise<void>;
   hangUp(): Promise<void>;
   setMuted(muted: boolean): Promise<void>;

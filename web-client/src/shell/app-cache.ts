@@ -19,9 +19,12 @@ function settled(worker: ServiceWorker): Promise<void> {
   });
 }
 
+/** Well under the day after which a browser would check by itself, at the moment a link is opened. */
+export const UPDATE_CHECK_MS = 6 * 3_600_000;
+
 /**
  * Installs the newest build for the next page load. The server sees this, so call it only when it sees the
- * tab connect anyway.
+ * tab connect anyway, or on a fixed schedule.
  *
  * Browsers check the worker's script on every navigation. `updateViaCache: 'all'` lets the HTTP cache answer
  * those checks, and the fetch here is what refreshes that cache.

@@ -17,6 +17,8 @@ export class IdentityStore implements VaultStore {
   static async open(slot: number): Promise<IdentityStore> {
     try {
       const database = await openDB(`sotto-${slot}`, DATABASE_VERSION, {
+        // A newer version in another tab is waiting to upgrade it. Saves then fail, and say to reload.
+        blocking: (_version, _newer, { target }) => (target as IDBDatabase).close(),
         upgrade: (fresh) => void fresh.createObjectStore(STORE),
       });
       return new IdentityStore(database);

@@ -34,7 +34,7 @@ function Controls({ call }: { readonly call: LiveCall }): JSX.Element {
   if (call.phase === 'incoming') {
     const answer = (): void => {
       closeSheet();
-      toastFailure(session.answer());
+      toastFailure(session.answer(call.contactId));
     };
     return (
       <div class="actions" key="ringing">

@@ -5,6 +5,7 @@ import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { contactName, findContact, useSession } from '../context.ts';
 import { formatMoment } from '../format.ts';
+import { Button } from '../kit/controls.tsx';
 import { Avatar } from '../kit/marks.tsx';
 import { EmptyState, Page } from '../kit/page.tsx';
 import { toastFailure } from '../kit/toast.tsx';
@@ -53,10 +54,18 @@ export function RecentScreen(): JSX.Element {
     return () => document.removeEventListener('visibilitychange', markSeen);
   }, [session, unseenMissed]);
   return (
-    <Page title="Recent">
+    <Page
+      title="Recent"
+      actions={
+        history.length > 0 && <Button onClick={() => toastFailure(session.clearHistory())}>Clear list</Button>
+      }
+    >
       {history.length === 0 ? (
         <EmptyState title="No calls yet">
-          <p>Call someone from Contacts. Your calls will be listed here, and nowhere but in this browser.</p>
+          <p>
+            Call someone from Contacts. Your calls will be listed here for a week, and nowhere but in this
+            browser.
+          </p>
         </EmptyState>
       ) : (
         <ul class="rows" aria-label="Recent calls">

@@ -58,7 +58,9 @@ export function AcceptDialog({ link, onClose }: AcceptDialogProps): JSX.Element 
               <bdi>{sender.value.name}</bdi>
             </div>
             <p>
-              Anyone can put any name on a link. Accept it only if you know who sent it.
+              {sender.value.knownAs === undefined
+                ? 'Anyone can put any name on a link. Accept it only if you know who sent it.'
+                : `This is from your contact ${isolate(sender.value.knownAs)}. Accepting gives the two of you new keys, and calls may not work until you have both opened your links.`}
               {invite && ' Next, you’ll get a reply to send back.'}
             </p>
           </>
