@@ -11,8 +11,10 @@ add_library(sotto-core STATIC
   src/matrix/matrix_table.cpp
   src/matrix/ntt.cpp
   src/matrix/prepare.cpp
+  src/team.cpp
   src/worker.cpp)
-target_link_libraries(sotto-core PUBLIC sotto-shared)
+find_package(Threads REQUIRED)
+target_link_libraries(sotto-core PUBLIC sotto-shared Threads::Threads)
 # The modular arithmetic counts on every rounding happening exactly where it is written.
 target_compile_options(sotto-core PRIVATE -ffp-contract=off)
 

@@ -38,7 +38,12 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
   }) as FastifyInstance;
 
   const { profile, minRows, maxRows, echo } = config;
-  const pool = new WorkerPool({ size: config.workers, executable: WORKER_PROGRAM, log: app.log });
+  const pool = new WorkerPool({
+    size: config.workers,
+    threads: config.threads,
+    executable: WORKER_PROGRAM,
+    log: app.log,
+  });
   const switchboard = new Switchboard({
     profile,
     minRows,

@@ -36,7 +36,8 @@ program
     '--max-per-address <number>',
     `most connections from one address, except loopback (default: ${DEFAULTS.maxPerAddress})`,
   )
-  .option('--workers <number>', 'native worker processes (default: cores less one, up to 4)')
+  .option('--workers <number>', 'native worker processes (default: 1)')
+  .option('--threads <number>', 'threads in each worker (default: the cores, shared among the workers)')
   .option('--log-level <level>', `${LOG_LEVELS.join(', ')} (default: warn)`)
   .addHelpText(
     'after',

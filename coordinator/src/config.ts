@@ -28,6 +28,9 @@ function oneOf<const T extends string>(values: readonly T[]): z.ZodType<T, strin
 
 const text = z.string().min(1, { error: 'must not be empty' });
 
+/** workers/src/team.h states the same limit. */
+const MAX_THREADS = 256;
+
 const settings = z.strictObject({
   port: whole([0, 65_535]).default(DEFAULTS.port),
   host: text.optional(),
@@ -46,7 +49,8 @@ const settings = z.strictObject({
   maxUsers: whole(PLAN_LIMITS.rows).default(DEFAULTS.maxUsers),
   maxPerAddress: whole(PLAN_LIMITS.rows).default(DEFAULTS.maxPerAddress),
   minRows: whole(PLAN_LIMITS.rows).default(DEFAULTS.minRows),
-  workers: whole([1, 256]).optional(),
+  workers: whole([1, 256]).default(1),
+  threads: whole([1, MAX_THREADS]).optional(),
   logLevel: oneOf(LOG_LEVELS).default('warn'),
 });
 
@@ -69,6 +73,8 @@ export interface Config {
   readonly maxRows: number;
   readonly maxPerAddress: number;
   readonly workers: number;
+  /** In each worker. */
+  readonly threads: number;
   readonly logLevel: (typeof LOG_LEVELS)[number];
 }
 
@@ -108,8 +114,8 @@ export function readConfig(input: Settings): Config {
     minRows: Math.min(given.minRows, given.maxUsers),
     maxRows: given.maxUsers,
     maxPerAddress: given.maxPerAddress,
-    // One core is left to the event loop.
-    workers: given.workers ?? Math.max(1, Math.min(availableParallelism() - 1, 4)),
+    workers: given.workers,
+    threads: given.threads ?? Math.min(Math.ceil(availableParallelism() / given.workers), MAX_THREADS),
     logLevel: given.logLevel,
   };
 }

@@ -8,6 +8,7 @@
 #include <limits>
 #include <new>
 #include <string_view>
+#include <system_error>
 
 #include "shared/native/product.h"
 #include "workers/src/matrix/matrix_table.h"
@@ -105,9 +106,16 @@ void Worker::dispatch(std::uint8_t type, Fields& fields) {
 }
 
 void Worker::hello(Fields& fields) {
-  const std::uint32_t version = fields.lastWord("version");
+  const std::uint32_t version = fields.word("version");
   if (version != kProtocolVersion) {
     refuse("this worker speaks protocol version ", kProtocolVersion, ", not ", version);
+  }
+  const std::uint32_t threads = fields.lastWord("number of threads");
+  requireCount("the number of threads", threads, kMaxThreads);
+  try {
+    team_.resize(threads);
+  } catch (const std::system_error& error) {
+    refuse("can't start ", threads, " threads: ", error.what());
   }
   reply(ReplyType::Done, bytesOf(std::string_view(productInstructionSet())));
 }
@@ -122,7 +130,7 @@ void Worker::openTable(Fields& fields) {
   if (scheme != kMatrixScheme) {
     refuse("unknown PIR scheme ", scheme);
   }
-  tables_.emplace(id, std::make_unique<MatrixTable>(width, preparer_));
+  tables_.emplace(id, std::make_unique<MatrixTable>(width, preparer_, team_));
 }
 
 void Worker::answer(Fields& fields) {

@@ -11,6 +11,7 @@
 #include "workers/src/frames.h"
 #include "workers/src/matrix/prepare.h"
 #include "workers/src/table.h"
+#include "workers/src/team.h"
 
 namespace sotto {
 
@@ -51,6 +52,7 @@ class Worker final : private PartSink {
   void part(Bytes bytes) override;
 
   Send send_;
+  Team team_;
   Preparer preparer_;
   std::unordered_map<std::uint32_t, std::unique_ptr<Table>> tables_;
   std::vector<std::uint32_t> slots_;

@@ -109,7 +109,8 @@ TEST_F(WorkerTest, RefusesWhatDoesNotFitItsState) {
 TEST_F(WorkerTest, RefusesMalformedRequests) {
   EXPECT_EQ(send(static_cast<RequestType>(77), {}), "unknown request type 77");
   EXPECT_EQ(send(OpenTable, {1, kMatrixScheme}), "the request ends before its width");
-  EXPECT_EQ(send(Hello, {kProtocolVersion, 0}), "the request has 4 bytes after its version");
+  EXPECT_EQ(send(Hello, {kProtocolVersion, 1, 0}), "the request has 4 bytes after its number of threads");
+  EXPECT_EQ(send(Hello, {kProtocolVersion, 0}), "the number of threads must be from 1 to 256, not 0");
 }
 
 TEST_F(WorkerTest, EndsEveryRandomRequestWithOneReply) {

@@ -7,8 +7,10 @@ import { ShardedTable } from './sharded-table.ts';
 import { type Log, Supervisor } from './supervisor.ts';
 
 export interface WorkerPoolOptions {
-  /** How many processes to run. Each uses one core. */
+  /** How many processes to run. */
   readonly size: number;
+  /** The threads in each, 1 by default. Threads share one Prepare, which processes would each repeat. */
+  readonly threads?: number;
   /** The path of `sotto-worker`. */
   readonly executable: string;
   readonly log?: Log | undefined;
@@ -31,7 +33,7 @@ export class WorkerPool {
     this.#workers = Array.from(
       { length: options.size },
       (_, index) =>
-        new Supervisor(options.executable, {
+        new Supervisor(options.executable, options.threads ?? 1, {
           onReady: () => this.#onReady(index),
           onEnded: (cause, started) => this.#onEnded(index, cause, started),
         }),

@@ -32,6 +32,7 @@ export class Supervisor {
 
   constructor(
     private readonly executable: string,
+    private readonly threads: number,
     private readonly events: SupervisorEvents,
   ) {
     this.#start();
@@ -66,7 +67,7 @@ export class Supervisor {
     }
     this.#current = worker;
     void worker.ended.then((cause) => this.#onEnded(cause, performance.now() - startedAt));
-    worker.call(requests.hello(), { extraPatienceMs: START_PATIENCE_MS }).then(
+    worker.call(requests.hello(this.threads), { extraPatienceMs: START_PATIENCE_MS }).then(
       () => {
         if (this.#closed) return;
         this.#ready = true;

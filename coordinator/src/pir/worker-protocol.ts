@@ -40,7 +40,8 @@ function frame(type: number, words: readonly number[], ...tails: Uint8Array[]): 
 }
 
 export const requests = {
-  hello: (version: number = WORKER_PROTOCOL_VERSION): Request => frame(RequestType.hello, [version]),
+  hello: (threads: number, version: number = WORKER_PROTOCOL_VERSION): Request =>
+    frame(RequestType.hello, [version, threads]),
   openTable: (table: number, scheme: PirScheme, width: number): Request =>
     frame(RequestType.openTable, [table, SCHEME_CODES[scheme], width]),
   closeTable: (table: number): Request => frame(RequestType.closeTable, [table]),

@@ -17,7 +17,8 @@ constexpr int kDroppedBits = kQueryWordBits - kAnswerWordBits;
 
 }  // namespace
 
-MatrixTable::MatrixTable(std::size_t width, Preparer& preparer) : width_(width), preparer_(&preparer) {
+MatrixTable::MatrixTable(std::size_t width, Preparer& preparer, Team& team)
+    : width_(width), preparer_(&preparer), team_(&team) {
   requireCount("a table's width", width, kMaxWidth);
 }
 

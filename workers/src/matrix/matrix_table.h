@@ -10,13 +10,14 @@
 #include "shared/native/packed.h"
 #include "workers/src/matrix/prepare.h"
 #include "workers/src/table.h"
+#include "workers/src/team.h"
 
 namespace sotto {
 
 class MatrixTable final : public Table {
  public:
-  /// `preparer` may be shared with other tables, and must outlive this one.
-  MatrixTable(std::size_t width, Preparer& preparer);
+  /// `preparer` and `team` may be shared with other tables, and must outlive this one.
+  MatrixTable(std::size_t width, Preparer& preparer, Team& team);
 
   void setRows(Bytes rows) override;
   void setQuery(std::uint32_t slot, std::size_t rows, Bytes query) override;
@@ -30,6 +31,7 @@ class MatrixTable final : public Table {
 
   std::size_t width_;
   Preparer* preparer_;
+  Team* team_;
   PackedMatrix rows_;
   Prepared prepared_;
   bool isPrepared_ = false;
