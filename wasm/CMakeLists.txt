@@ -5,7 +5,11 @@ project(sotto-wasm LANGUAGES CXX)
 
 add_subdirectory(../shared/native shared)
 
-add_executable(sotto native/exports.cpp native/matrix_secret.cpp)
+add_executable(sotto
+  native/exports.cpp
+  native/fastpir_secret.cpp
+  native/fastpir_slots.cpp
+  native/matrix_secret.cpp)
 target_link_libraries(sotto PRIVATE sotto-shared)
 set_target_properties(sotto PROPERTIES SUFFIX .mjs RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/dist")
 target_link_options(sotto PRIVATE

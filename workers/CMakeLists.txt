@@ -6,6 +6,9 @@ project(sotto-workers LANGUAGES CXX)
 add_subdirectory(../shared/native shared)
 
 add_library(sotto-core STATIC
+  src/fastpir/answerer.cpp
+  src/fastpir/fastpir_table.cpp
+  src/fastpir/operands.cpp
   src/frames.cpp
   src/matrix/coefficients.cpp
   src/matrix/matrix_table.cpp

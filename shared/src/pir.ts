@@ -1,6 +1,6 @@
 /** What the protocol knows of private information retrieval: the sizes on the wire, and the client's API. */
 
-export const PIR_SCHEMES = ['matrix'] as const;
+export const PIR_SCHEMES = ['matrix', 'fastpir'] as const;
 export type PirScheme = (typeof PIR_SCHEMES)[number];
 
 /** A table of `rows` records, each `width` bytes long. */
@@ -20,10 +20,12 @@ export interface PirSizes {
   readonly ownBytes: number;
 }
 
-// shared/native/parameters.h states the same limits for the C++ side.
-export const MAX_TABLE_ROWS = 2 ** 22;
+// The two parameters.h files under shared/native/ state the same limits and sizes for the C++ side.
 export const MAX_TABLE_WIDTH = 2 ** 14;
-export const MAX_TABLE_BYTES = 2 ** 30;
+export const TABLE_LIMITS = {
+  matrix: { rows: 2 ** 22, bytes: 2 ** 30 },
+  fastpir: { rows: 2 ** 20, bytes: 2 ** 27 },
+} as const satisfies Record<PirScheme, { rows: number; bytes: number }>;
 
 function checkCount(name: string, value: number, most: number): void {
   if (!Number.isInteger(value) || value < 1 || value > most) {
@@ -32,8 +34,8 @@ function checkCount(name: string, value: number, most: number): void {
 }
 
 /** Throws a RangeError unless a table, or a query, can have this many rows. */
-export function checkRows(rows: number): void {
-  checkCount('The number of rows', rows, MAX_TABLE_ROWS);
+export function checkRows(scheme: PirScheme, rows: number): void {
+  checkCount('The number of rows', rows, TABLE_LIMITS[scheme].rows);
 }
 
 /** Throws a RangeError unless a table can be this wide. */
@@ -42,10 +44,10 @@ export function checkWidth(width: number): void {
 }
 
 /** Throws a RangeError that names the limit which `shape` passes, if any. */
-export function checkTableShape({ rows, width }: TableShape): void {
+export function checkTableShape(scheme: PirScheme, { rows, width }: TableShape): void {
   checkWidth(width);
-  checkRows(rows);
-  checkCount("A table's size in bytes", rows * width, MAX_TABLE_BYTES);
+  checkRows(scheme, rows);
+  checkCount("A table's size in bytes", rows * width, TABLE_LIMITS[scheme].bytes);
 }
 
 /** Throws a RangeError unless the part of a query or answer called `name` has the length it must have. */
@@ -55,13 +57,29 @@ export function checkLength(name: string, bytes: Uint8Array, expected: number): 
   }
 }
 
-export function pirSizes(_scheme: PirScheme, { rows, width }: TableShape): PirSizes {
+function matrixSizes({ rows, width }: TableShape): PirSizes {
   return {
     keyBytes: 4 * 3 * 2048,
     selectorBytes: 4 * rows,
     commonBytes: 4096 * Math.ceil(width / 512),
     ownBytes: 2 * width,
   };
+}
+
+function fastPirSizes({ rows, width }: TableShape): PirSizes {
+  const polynomialBytes = (bits: number): number => (4096 * bits) / 8;
+  const pairs = Math.ceil((8 * width) / 36);
+  const galoisKeys = 32 - Math.clz32(Math.min(pairs, 2048) - 1);
+  return {
+    keyBytes: 32 + galoisKeys * polynomialBytes(88),
+    selectorBytes: Math.ceil(rows / 2048) * polynomialBytes(52),
+    commonBytes: 0,
+    ownBytes: 8 + Math.ceil(pairs / 2048) * polynomialBytes(24 + 28),
+  };
+}
+
+export function pirSizes(scheme: PirScheme, shape: TableShape): PirSizes {
+  return { matrix: matrixSizes, fastpir: fastPirSizes }[scheme](shape);
 }
 
 /** Makes queries. Each has a secret of its own, which never leaves the implementation. */

@@ -8,14 +8,16 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <span>
 #include <string_view>
 
-#include "shared/native/parameters.h"
+#include "wasm/native/fastpir_secret.h"
 #include "wasm/native/matrix_secret.h"
+#include "wasm/native/secret.h"
 
 namespace {
 
-using sotto::MatrixSecret;
+using sotto::Secret;
 
 std::array<char, 256>& lastError() {
   static std::array<char, 256> text{};
@@ -47,35 +49,42 @@ int guarded(const Work& work) {
   return succeeded ? 1 : 0;
 }
 
+template <typename Scheme>
+Secret* draft(std::span<std::uint8_t> key) {
+  std::unique_ptr<Secret> secret;
+  guarded([&] { secret = std::make_unique<Scheme>(key); });
+  return secret.release();
+}
+
 }  // namespace
 
 extern "C" {
 
 EMSCRIPTEN_KEEPALIVE const char* sotto_last_error() { return lastError().data(); }
 
-/// Draws a secret and writes its key. The caller must pass the result to sotto_matrix_erase, once.
-EMSCRIPTEN_KEEPALIVE MatrixSecret* sotto_matrix_draft(std::uint8_t* key) {
-  std::unique_ptr<MatrixSecret> secret;
-  guarded([&] { secret = std::make_unique<MatrixSecret>(std::span(key, 4 * sotto::kKeyWords)); });
-  return secret.release();
+/// Draws a secret and writes its key. The caller must pass the result to sotto_erase, once.
+EMSCRIPTEN_KEEPALIVE Secret* sotto_draft_matrix(std::uint8_t* key, std::size_t keyBytes) {
+  return draft<sotto::MatrixSecret>({key, keyBytes});
 }
 
-/// Writes the selector for `row` of `rows`. Fails if this secret has made one before.
-EMSCRIPTEN_KEEPALIVE int sotto_matrix_aim(MatrixSecret* secret, std::uint32_t row, std::size_t rows,
-                                          std::uint8_t* selector) {
-  return guarded([&] { secret->aim(row, {selector, 4 * rows}); });
+/// The same, for FastPIR.
+EMSCRIPTEN_KEEPALIVE Secret* sotto_draft_fastpir(std::uint8_t* key, std::size_t keyBytes) {
+  return draft<sotto::fastpir::FastPirSecret>({key, keyBytes});
+}
+
+/// Writes the selector for `row`. Fails if this secret has made one before.
+EMSCRIPTEN_KEEPALIVE int sotto_aim(Secret* secret, std::uint32_t row, std::uint8_t* selector,
+                                   std::size_t selectorBytes) {
+  return guarded([&] { secret->aim(row, {selector, selectorBytes}); });
 }
 
 /// Writes the `width` bytes that an answer decodes to.
-EMSCRIPTEN_KEEPALIVE int sotto_matrix_decode(MatrixSecret* secret, std::size_t width,
-                                             const std::uint8_t* common, const std::uint8_t* own,
-                                             std::uint8_t* record) {
-  const std::size_t commonBytes = 2 * sotto::kDegree * sotto::Band::count(width);
-  return guarded([&] { secret->decode({common, commonBytes}, {own, 2 * width}, {record, width}); });
+EMSCRIPTEN_KEEPALIVE int sotto_decode(Secret* secret, const std::uint8_t* common, std::size_t commonBytes,
+                                      const std::uint8_t* own, std::size_t ownBytes, std::uint8_t* record,
+                                      std::size_t width) {
+  return guarded([&] { secret->decode({common, commonBytes}, {own, ownBytes}, {record, width}); });
 }
 
-EMSCRIPTEN_KEEPALIVE void sotto_matrix_erase(MatrixSecret* secret) {
-  const std::unique_ptr<MatrixSecret> owned(secret);
-}
+EMSCRIPTEN_KEEPALIVE void sotto_erase(Secret* secret) { const std::unique_ptr<Secret> owned(secret); }
 
 }  // extern "C"

@@ -3,7 +3,6 @@
 
 #include <seal/ciphertext.h>
 #include <seal/context.h>
-#include <seal/keygenerator.h>
 #include <seal/plaintext.h>
 #include <seal/util/ntt.h>
 #include <seal/util/polyarithsmallmod.h>
@@ -17,6 +16,7 @@
 
 #include "shared/native/parameters.h"
 #include "shared/native/public_polynomials.h"
+#include "wasm/native/constant_time.h"
 
 namespace sotto {
 namespace {
@@ -72,22 +72,6 @@ class Ring {
   std::vector<std::vector<std::uint64_t>> keyValues_;
 };
 
-seal::SecretKey drawSecret() {
-  const seal::KeyGenerator generator(Ring::get().context());
-  // SEAL's copy assignment, unlike a plain copy, is sure to use a pool that is zeroed.
-  seal::SecretKey secret;
-  secret = generator.secret_key();
-  return secret;
-}
-
-/// All ones if the values are equal, and otherwise zero.
-std::uint64_t equalityMask(std::uint32_t left, std::uint32_t right) {
-  // The volatile hides from the compiler that there are only two outcomes, which it might turn into a branch.
-  const volatile std::uint64_t borrow = std::uint64_t{left ^ right} - 1;
-  const std::uint64_t top = borrow >> 32;
-  return top | (top << 32);
-}
-
 /// The value mod q nearest below what the 16-bit word at `index` stands for.
 std::uint64_t lift(std::span<const std::uint8_t> words, std::size_t index) {
   std::uint16_t word = 0;
@@ -98,14 +82,11 @@ std::uint64_t lift(std::span<const std::uint8_t> words, std::size_t index) {
 }  // namespace
 
 MatrixSecret::MatrixSecret(std::span<std::uint8_t> key)
-    : pool_(seal::MemoryManager::GetPool(seal::mm_prof_opt::mm_force_new, /*clear_on_destruction=*/true)),
-      secret_(drawSecret()),
-      decryptor_(Ring::get().context(), secret_) {
+    : Secret(Ring::get().context()), decryptor_(Ring::get().context(), secretKey()) {
   Ring& ring = Ring::get();
-  const auto message = util::allocate_poly(kDegree, 1, pool_);
-  const auto moved = util::allocate_poly(kDegree, 1, pool_);
-  // SEAL keeps the secret in NTT form.
-  std::copy_n(secret_.data().data(), kDegree, message.get());
+  const auto message = util::allocate_poly(kDegree, 1, pool());
+  const auto moved = util::allocate_poly(kDegree, 1, pool());
+  std::copy_n(secretKey().data().data(), kDegree, message.get());
   util::inverse_ntt_negacyclic_harvey(message.get(), ring.tables());
   ring.galois().apply_galois(message.get(), kTauPower, ring.modulus(), moved.get());
   for (std::size_t digit = 0; digit < kDigits; ++digit) {
@@ -115,13 +96,9 @@ MatrixSecret::MatrixSecret(std::span<std::uint8_t> key)
   }
 }
 
-void MatrixSecret::aim(std::uint32_t row, std::span<std::uint8_t> selector) {
-  if (aimed_) {
-    throw std::logic_error("this secret has made a selector already");
-  }
-  aimed_ = true;
+void MatrixSecret::select(std::uint32_t row, std::span<std::uint8_t> selector) {
   const std::size_t rows = selector.size() / kWordBytes;
-  const auto message = util::allocate_poly(kDegree, 1, pool_);
+  const auto message = util::allocate_poly(kDegree, 1, pool());
   for (std::size_t first = 0; first < rows; first += kDegree) {
     for (std::size_t at = 0; at < kDegree; ++at) {
       message.get()[at] =
@@ -135,9 +112,9 @@ void MatrixSecret::aim(std::uint32_t row, std::span<std::uint8_t> selector) {
 void MatrixSecret::encrypt(const std::uint64_t* publicValues, const std::uint64_t* message,
                            std::span<std::uint8_t> out) {
   const Ring& ring = Ring::get();
-  const auto mask = util::allocate_poly(kDegree, 1, pool_);
-  const auto sum = util::allocate_poly(kDegree, 1, pool_);
-  util::dyadic_product_coeffmod(publicValues, secret_.data().data(), kDegree, ring.modulus(), mask.get());
+  const auto mask = util::allocate_poly(kDegree, 1, pool());
+  const auto sum = util::allocate_poly(kDegree, 1, pool());
+  util::dyadic_product_coeffmod(publicValues, secretKey().data().data(), kDegree, ring.modulus(), mask.get());
   util::inverse_ntt_negacyclic_harvey(mask.get(), ring.tables());
   util::SEAL_NOISE_SAMPLER(ring.parameters().random_generator()->create(), ring.parameters(), sum.get());
   util::sub_poly_coeffmod(sum.get(), mask.get(), kDegree, ring.modulus(), sum.get());
@@ -150,9 +127,9 @@ void MatrixSecret::encrypt(const std::uint64_t* publicValues, const std::uint64_
 
 void MatrixSecret::decode(std::span<const std::uint8_t> common, std::span<const std::uint8_t> own,
                           std::span<std::uint8_t> record) {
-  seal::Ciphertext ciphertext(pool_);
+  seal::Ciphertext ciphertext(pool());
   ciphertext.resize(Ring::get().context(), 2);
-  seal::Plaintext plaintext(pool_);
+  seal::Plaintext plaintext(pool());
   for (std::size_t index = 0; index < Band::count(record.size()); ++index) {
     const Band band = Band::at(index, record.size());
     std::fill_n(ciphertext.data(0), kDegree, 0);

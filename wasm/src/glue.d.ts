@@ -6,10 +6,19 @@ export interface Glue {
   _malloc(bytes: number): number;
   _free(address: number): void;
   _sotto_last_error(): number;
-  _sotto_matrix_draft(keyOut: number): number;
-  _sotto_matrix_aim(secret: number, row: number, rows: number, selectorOut: number): number;
-  _sotto_matrix_decode(secret: number, width: number, common: number, own: number, rowOut: number): number;
-  _sotto_matrix_erase(secret: number): void;
+  _sotto_draft_matrix(keyOut: number, keyBytes: number): number;
+  _sotto_draft_fastpir(keyOut: number, keyBytes: number): number;
+  _sotto_aim(secret: number, row: number, selectorOut: number, selectorBytes: number): number;
+  _sotto_decode(
+    secret: number,
+    common: number,
+    commonBytes: number,
+    own: number,
+    ownBytes: number,
+    rowOut: number,
+    width: number,
+  ): number;
+  _sotto_erase(secret: number): void;
 }
 
 export default function instantiate(options: {

@@ -1,7 +1,7 @@
 /** The typed API of Sotto's wasm module. Nothing outside this package sees wasm memory. */
 
 import { PIR_SCHEMES, type Pir, type PirScheme, type QueryDraft } from '@sotto/shared/pir';
-import { MatrixDraft } from './matrix-query.ts';
+import { WasmDraft } from './query.ts';
 import { Runtime, type WasmSource } from './runtime.ts';
 
 export type { WasmSource };
@@ -19,7 +19,7 @@ export async function loadPir(source?: WasmSource): Promise<WasmPir> {
       if (!PIR_SCHEMES.includes(scheme)) {
         throw new RangeError(`Unknown PIR scheme "${scheme}"; expected one of: ${PIR_SCHEMES.join(', ')}`);
       }
-      return new MatrixDraft(runtime, width);
+      return new WasmDraft(runtime, scheme, width);
     },
     heapBytes: (): number => runtime.glue.HEAPU8.length,
   };

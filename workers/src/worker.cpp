@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "shared/native/product.h"
+#include "workers/src/fastpir/fastpir_table.h"
 #include "workers/src/matrix/matrix_table.h"
 #include "workers/src/refusal.h"
 
@@ -126,6 +127,10 @@ void Worker::openTable(Fields& fields) {
   const std::uint32_t width = fields.lastWord("width");
   if (tables_.contains(id)) {
     refuse("table ", id, " is open already");
+  }
+  if (scheme == kFastPirScheme) {
+    tables_.emplace(id, std::make_unique<fastpir::FastPirTable>(width, team_));
+    return;
   }
   if (scheme != kMatrixScheme) {
     refuse("unknown PIR scheme ", scheme);

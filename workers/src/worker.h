@@ -30,6 +30,7 @@ enum class RequestType : std::uint8_t {
 enum class ReplyType : std::uint8_t { Done = 128, Error = 129, Part = 130 };
 
 inline constexpr std::uint32_t kMatrixScheme = 1;
+inline constexpr std::uint32_t kFastPirScheme = 2;
 
 class Worker final : private PartSink {
  public:

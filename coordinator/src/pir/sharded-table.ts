@@ -67,7 +67,7 @@ export class ShardedTable implements PrivateTable {
       throw new RangeError(`${rows.length} bytes are not a whole number of rows of ${width} bytes`);
     }
     const snapshot = { version, rows: rows.length / width, bytes: rows };
-    checkTableShape({ rows: snapshot.rows, width });
+    checkTableShape(this.spec.scheme, { rows: snapshot.rows, width });
     const shards = this.#closed ? [] : this.shards;
     return Promise.all(shards.map((shard) => shard.publish(snapshot))).then((reports) => ({
       prepareMs: Math.max(0, ...reports.map((report) => report.prepareMs)),
@@ -98,7 +98,7 @@ export class ShardedTable implements PrivateTable {
 
   /** A copy, as the caller's bytes may be reused, or be a view that pins a much larger buffer. */
   #checkedCopy({ rows, key, selector }: EncryptedQuery): EncryptedQuery {
-    checkRows(rows);
+    checkRows(this.spec.scheme, rows);
     const { keyBytes, selectorBytes } = pirSizes(this.spec.scheme, { rows, width: this.spec.width });
     checkLength("A query's key", key, keyBytes);
     checkLength(`The selector of a query with ${rows} rows`, selector, selectorBytes);

@@ -17,7 +17,7 @@ const RequestType = {
 
 export const ReplyType = { done: 128, error: 129, part: 130 } as const;
 
-const SCHEME_CODES: Record<PirScheme, number> = { matrix: 1 };
+const SCHEME_CODES: Record<PirScheme, number> = { matrix: 1, fastpir: 2 };
 
 const HEADER_BYTES = 5;
 /** Far above any real reply, so that a corrupt length is refused rather than allocated. */

@@ -1,6 +1,6 @@
 /** The private table from end to end: queries from the wasm module, answers from the native worker. */
 
-import { MAX_TABLE_ROWS, MAX_TABLE_WIDTH, pirSizes } from '@sotto/shared/pir';
+import { MAX_TABLE_WIDTH, pirSizes, TABLE_LIMITS } from '@sotto/shared/pir';
 import { describe, expect, it } from 'vitest';
 import { CHANNELS_BEFORE_SPREADING } from '../../src/pir/sharded-table.ts';
 import { Listener, Lookup, randomRows, startPool } from './fixtures.ts';
@@ -35,7 +35,7 @@ describe('shapes', () => {
     [65, 513],
     [2049, 1025],
     [3, MAX_TABLE_WIDTH],
-    [MAX_TABLE_ROWS, 2],
+    [TABLE_LIMITS.matrix.rows, 2],
   ])('reads a table of %i rows of %i bytes', (rows, width) =>
     expectEdgeRowsToDecode(rows, width, randomRows(rows, width)),
   );
@@ -51,7 +51,7 @@ describe('shapes', () => {
     const table = pool.table('matrix', 2);
     expect(() => table.publish(1, new Uint8Array(0))).toThrow(/rows .* not 0/);
     expect(() => table.publish(1, new Uint8Array(3))).toThrow(/not a whole number of rows/);
-    expect(() => table.publish(1, new Uint8Array(2 * MAX_TABLE_ROWS + 2))).toThrow(/rows .* not 4194305/);
+    expect(() => table.publish(1, new Uint8Array(2 * TABLE_LIMITS.matrix.rows + 2))).toThrow(/rows .* not 4194305/);
     expect(() => table.publish(0.5, new Uint8Array(2))).toThrow(/safe integer/);
   });
 });

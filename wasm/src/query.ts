@@ -1,6 +1,14 @@
-/** Matrix PIR's queries as objects: each secret has exactly one owner, and is erased when that lets go. */
+/** Queries as objects: each secret has exactly one owner, and is erased when that lets go. */
 
-import { checkLength, checkRows, checkWidth, pirSizes, type Query, type QueryDraft } from '@sotto/shared/pir';
+import {
+  checkLength,
+  checkRows,
+  checkWidth,
+  type PirScheme,
+  pirSizes,
+  type Query,
+  type QueryDraft,
+} from '@sotto/shared/pir';
 import type { Runtime } from './runtime.ts';
 
 /** Erases the secrets of queries that were dropped without `dispose`. */
@@ -8,7 +16,7 @@ const forgotten = new FinalizationRegistry<() => void>((erase) => erase());
 
 /** Made apart from `Secret`, so that the closure can't keep its owner alive. */
 function eraser(runtime: Runtime, address: number): () => void {
-  return () => runtime.glue._sotto_matrix_erase(address);
+  return () => runtime.glue._sotto_erase(address);
 }
 
 /** A secret in wasm memory. */
@@ -18,6 +26,7 @@ class Secret {
 
   constructor(
     readonly runtime: Runtime,
+    readonly scheme: PirScheme,
     address: number,
   ) {
     this.#address = address;
@@ -38,38 +47,39 @@ class Secret {
   }
 }
 
-export class MatrixDraft implements QueryDraft {
+export class WasmDraft implements QueryDraft {
   readonly key: Uint8Array;
   readonly #width: number;
   /** Undefined once `aim` has taken it. */
   #secret: Secret | undefined;
 
-  constructor(runtime: Runtime, width: number) {
+  constructor(runtime: Runtime, scheme: PirScheme, width: number) {
     checkWidth(width);
     let address = 0;
-    this.key = runtime.call([], pirSizes('matrix', { rows: 1, width }).keyBytes, (key) => {
-      address = runtime.glue._sotto_matrix_draft(key);
+    const { keyBytes } = pirSizes(scheme, { rows: 1, width });
+    this.key = runtime.call([], keyBytes, (key) => {
+      address = runtime.glue[`_sotto_draft_${scheme}`](key, keyBytes);
       return address;
     });
-    this.#secret = new Secret(runtime, address);
+    this.#secret = new Secret(runtime, scheme, address);
     this.#width = width;
   }
 
   aim(row: number, rows: number): Query {
     const secret = this.#secret;
     if (!secret) throw new Error('This draft has been aimed already; every query needs a new draft');
-    checkRows(rows);
+    checkRows(secret.scheme, rows);
     // The message leaves the row out, as it is the user's secret.
     if (!Number.isInteger(row) || row < 0 || row >= rows) {
       throw new RangeError(`The row must be a whole number from 0 to ${rows - 1}`);
     }
-    const { runtime, address } = secret;
-    const { selectorBytes } = pirSizes('matrix', { rows, width: this.#width });
+    const { runtime, scheme, address } = secret;
+    const { selectorBytes } = pirSizes(scheme, { rows, width: this.#width });
     const selector = runtime.call([], selectorBytes, (out) =>
-      runtime.glue._sotto_matrix_aim(address, row, rows, out),
+      runtime.glue._sotto_aim(address, row, out, selectorBytes),
     );
     this.#secret = undefined;
-    return new MatrixQuery(secret, this.#width, selector);
+    return new WasmQuery(secret, this.#width, selector);
   }
 
   dispose(): void {
@@ -77,7 +87,7 @@ export class MatrixDraft implements QueryDraft {
   }
 }
 
-class MatrixQuery implements Query {
+class WasmQuery implements Query {
   readonly #secret: Secret;
   readonly #width: number;
 
@@ -91,13 +101,13 @@ class MatrixQuery implements Query {
   }
 
   decode(common: Uint8Array, own: Uint8Array): Uint8Array {
-    const { runtime, address } = this.#secret;
+    const { runtime, scheme, address } = this.#secret;
     const width = this.#width;
-    const { commonBytes, ownBytes } = pirSizes('matrix', { rows: 1, width });
+    const { commonBytes, ownBytes } = pirSizes(scheme, { rows: 1, width });
     checkLength("An answer's common part", common, commonBytes);
     checkLength("An answer's own part", own, ownBytes);
     return runtime.call([common, own], width, (out, commonAt, ownAt) =>
-      runtime.glue._sotto_matrix_decode(address, width, commonAt, ownAt, out),
+      runtime.glue._sotto_decode(address, commonAt, commonBytes, ownAt, ownBytes, out, width),
     );
   }
 
