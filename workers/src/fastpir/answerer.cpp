@@ -1,4 +1,4 @@
-// The same ciphertext as SEAL's Evaluator would give, up to rounding, from SEAL's transforms and reductions.
+// The same ciphertext as SEAL's Evaluator would give, up to rounding, from SEAL's transforms.
 // The Evaluator reduces every product, and rotates BFV ciphertexts only in coefficient form. Here a sum of
 // products is reduced once, and everything stays in NTT form, so a rotation takes two or four transforms.
 #include "workers/src/fastpir/answerer.h"
@@ -18,12 +18,41 @@ namespace {
 
 namespace util = seal::util;
 
-static_assert(2 * kModulusBits + std::bit_width(blocksOf(kMaxRows)) <= 128, "A sum of products must fit");
+static_assert(Wide{kModulus} * blocksOf(kMaxRows) < Wide{1} << 64, "A sum of products must be reducible");
 
-inline std::uint64_t reduce(Wide value, const seal::Modulus& modulus) {
-  const std::array words{static_cast<std::uint64_t>(value), static_cast<std::uint64_t>(value >> 64)};
-  return util::barrett_reduce_128(words.data(), modulus);
-}
+/// Arithmetic mod one prime, by Montgomery's method.
+class Reducer {
+ public:
+  explicit constexpr Reducer(std::uint64_t prime) : prime_(prime), inverse_(prime) {
+    // Each of Newton's steps doubles the number of right bits, from three.
+    for (int step = 0; step < 5; ++step) {
+      inverse_ *= 2 - (prime * inverse_);
+    }
+  }
+
+  /// value / 2^64 mod the prime, for value < 2^64 * prime.
+  [[nodiscard]] constexpr std::uint64_t reduce(Wide value) const {
+    const std::uint64_t quotient = static_cast<std::uint64_t>(value) * inverse_;
+    return raise(static_cast<std::uint64_t>(value >> 64) -
+                 static_cast<std::uint64_t>((Wide{quotient} * prime_) >> 64));
+  }
+
+  [[nodiscard]] constexpr std::uint64_t add(std::uint64_t left, std::uint64_t right) const {
+    return raise(left + right - prime_);
+  }
+
+ private:
+  /// Adds the prime to a negative value. A branch here would be mispredicted half the time.
+  [[nodiscard]] constexpr std::uint64_t raise(std::uint64_t value) const {
+    return value + (prime_ & (0 - (value >> 63)));
+  }
+
+  std::uint64_t prime_;
+  /// Mod 2^64.
+  std::uint64_t inverse_;
+};
+
+constexpr std::array kReducers{Reducer(kModulus), Reducer(kSpecialModulus)};
 
 void writeCoefficients(std::span<const std::uint64_t> values, int bits, std::span<std::uint8_t> out) {
   for (std::size_t at = 0; at < kDegree; ++at) {
@@ -57,7 +86,6 @@ void Answerer::answer(const Plaintexts& table, const ExpandedQuery& query, std::
 }
 
 void Answerer::multiply(const Plaintexts& table, const ExpandedQuery& query, std::size_t pair, Node& leaf) {
-  const seal::Modulus modulus = Ring::get().modulus(kMain);
   const std::size_t length = table.blocks() * kStrip;
   std::uint64_t* bodies = leaf.body.main.data();
   std::uint64_t* masks = leaf.mask.main.data();
@@ -71,8 +99,8 @@ void Answerer::multiply(const Plaintexts& table, const ExpandedQuery& query, std
         body += Wide{plain[at + lane]} * cipher[(kHalves * at) + (kBody * kStrip) + lane];
         mask += Wide{plain[at + lane]} * cipher[(kHalves * at) + (kMask * kStrip) + lane];
       }
-      bodies[first + lane] = reduce(body, modulus);
-      masks[first + lane] = reduce(mask, modulus);
+      bodies[first + lane] = kReducers[kMain].reduce(body);
+      masks[first + lane] = kReducers[kMain].reduce(mask);
     }
   }
   leaf.body.special.fill(0);
@@ -117,13 +145,14 @@ void Answerer::join(const ExpandedQuery& query, Node& left, Node& right) {
   const auto sources = ring.rotation(level);
   const auto addRotated = [&](std::size_t prime, const std::uint64_t* digit, const std::uint64_t* body,
                               std::uint64_t* bodySum, std::uint64_t* maskSum) {
-    const seal::Modulus modulus = ring.modulus(prime);
+    const Reducer reducer = kReducers.at(prime);
     const std::uint64_t* bodyKey = query.key(level, kBody, prime);
     const std::uint64_t* maskKey = query.key(level, kMask, prime);
     for (std::size_t at = 0; at < kDegree; ++at) {
       const Wide factor = digit[sources[at]];
-      bodySum[at] = reduce((factor * bodyKey[at]) + (bodySum[at] + body[sources[at]]), modulus);
-      maskSum[at] = reduce((factor * maskKey[at]) + maskSum[at], modulus);
+      bodySum[at] =
+          reducer.add(reducer.add(bodySum[at], body[sources[at]]), reducer.reduce(factor * bodyKey[at]));
+      maskSum[at] = reducer.add(maskSum[at], reducer.reduce(factor * maskKey[at]));
     }
   };
   addRotated(kMain, digit_.data(), right.body.main.data(), left.body.main.data(), left.mask.main.data());

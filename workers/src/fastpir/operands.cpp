@@ -24,6 +24,12 @@ void scatter(const Values& values, std::uint64_t* out, std::size_t stride) {
   }
 }
 
+/// Multiplies N values by `factor`, and puts them in Montgomery form.
+void toMontgomery(std::uint64_t* values, std::uint64_t factor, const seal::Modulus& modulus) {
+  const auto scalar = static_cast<std::uint64_t>((Wide{factor} << 64) % modulus.value());
+  util::multiply_poly_scalar_coeffmod(values, kDegree, scalar, modulus, values);
+}
+
 }  // namespace
 
 util::MultiplyUIntModOperand inverseOfSpecial() {
@@ -69,6 +75,7 @@ void Plaintexts::assign(Bytes rows, std::size_t width, std::uint64_t salt, Team&
 
 ExpandedQuery::ExpandedQuery(Bytes query, std::size_t rows, std::size_t width)
     : rows_(rows), selector_(offsetOf(kDegree)), keys_(offsetOfKey(levelsOf(width), 0, 0)) {
+  const Ring& ring = Ring::get();
   const Seed seed = query.first<kSeedBytes>();
   for (std::size_t level = 0; level < levelsOf(width); ++level) {
     expandKey(seed, level, query.subspan(kSeedBytes + (level * polynomialBytes(kKeyBits))));
@@ -81,9 +88,11 @@ ExpandedQuery::ExpandedQuery(Bytes query, std::size_t rows, std::size_t width)
     for (std::size_t at = 0; at < kDegree; ++at) {
       values.at(at) = fromWord(readWord(selector, (block * kDegree) + at, kSelectorBits), kSelectorBits);
     }
-    util::ntt_negacyclic_harvey(values.data(), Ring::get().tables(kMain));
+    util::ntt_negacyclic_harvey_lazy(values.data(), ring.tables(kMain));
+    toMontgomery(values.data(), 1, ring.modulus(kMain));
     scatter(values, &selector_[((block * kHalves) + kBody) * kStrip], blocks * kHalves);
     expandMask(seed, MaskKind::Selector, block, values.data());
+    toMontgomery(values.data(), 1, ring.modulus(kMain));
     scatter(values, &selector_[((block * kHalves) + kMask) * kStrip], blocks * kHalves);
   }
 }
@@ -99,12 +108,12 @@ void ExpandedQuery::expandKey(Seed seed, std::size_t level, Bytes body) {
     }
   }
   for (const std::size_t prime : {kMain, kSpecial}) {
-    util::ntt_negacyclic_harvey(&keys_[offsetOfKey(level, kBody, prime)], ring.tables(prime));
+    util::ntt_negacyclic_harvey_lazy(&keys_[offsetOfKey(level, kBody, prime)], ring.tables(prime));
     expandMask(seed, keyMaskKind(prime), level, &keys_[offsetOfKey(level, kMask, prime)]);
   }
   for (const std::size_t half : {kBody, kMask}) {
-    std::uint64_t* values = &keys_[offsetOfKey(level, half, kMain)];
-    util::multiply_poly_scalar_coeffmod(values, kDegree, inverseOfSpecial(), ring.modulus(kMain), values);
+    toMontgomery(&keys_[offsetOfKey(level, half, kMain)], inverseOfSpecial().operand, ring.modulus(kMain));
+    toMontgomery(&keys_[offsetOfKey(level, half, kSpecial)], 1, ring.modulus(kSpecial));
   }
 }
 

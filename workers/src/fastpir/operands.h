@@ -48,6 +48,7 @@ class Plaintexts {
   AlignedVector<std::uint64_t> values_;
 };
 
+/// Its values are in Montgomery form: multiplied by 2^64, which a product's reduction divides out again.
 class ExpandedQuery {
  public:
   /// `query` is any keyBytes(width) + selectorBytes(rows) bytes.
