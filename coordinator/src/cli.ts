@@ -22,12 +22,16 @@ program
   .option('--tls-key <file>', "the certificate's private key, in PEM")
   .option('--echo', 'run the echo contact (default: only on loopback)')
   .option('--no-echo', "don't run the echo contact")
-  .option('--profile <name>', 'talk or crowd (default: talk)')
+  .option('--pir <scheme>', 'matrix, or fastpir: peer-reviewed, but for few users (default: matrix)')
+  .option('--profile <name>', 'talk or crowd, for matrix PIR (default: talk)')
   .option('--tick-ms <number>', "override the profile's tick")
   .option('--round-ticks <number>', "override the profile's round")
   .option('--mailbox-bytes <number>', "override the profile's mailbox size")
   .option('--channels <number>', "override the profile's standing queries per client")
-  .option('--max-users <number>', `most people online at once (default: ${DEFAULTS.maxUsers})`)
+  .option(
+    '--max-users <number>',
+    `most people online at once (default: ${DEFAULTS.maxUsers.matrix}, or ${DEFAULTS.maxUsers.fastpir} with fastpir)`,
+  )
   .option(
     '--min-rows <number>',
     `smallest table, and the step by which it grows (default: ${DEFAULTS.minRows})`,

@@ -2,6 +2,7 @@
 import { BlockList, isIP } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
+import { PIR_SCHEMES } from '@sotto/shared/pir';
 import { checkPlan, PLAN_LIMITS, PlanError, PROFILES, type Profile } from '@sotto/shared/plan';
 import { z } from 'zod';
 import { OperatorError } from './errors.ts';
@@ -9,7 +10,7 @@ import { OperatorError } from './errors.ts';
 export const DEFAULTS = {
   port: 8080,
   data: 'sotto-data',
-  maxUsers: 2048,
+  maxUsers: { matrix: 2048, fastpir: 32 },
   maxPerAddress: 64,
   minRows: 64,
 } as const;
@@ -39,14 +40,15 @@ const settings = z.strictObject({
   tlsCert: text.optional(),
   tlsKey: text.optional(),
   echo: z.boolean().optional(),
-  profile: oneOf(['talk', 'crowd']).default('talk'),
+  pir: oneOf(PIR_SCHEMES).default('matrix'),
+  profile: oneOf(['talk', 'crowd']).optional(),
   tickMs: whole(PLAN_LIMITS.tickMs)
     .refine((ms) => ms % 20 === 0, { error: 'must be a multiple of 20' })
     .optional(),
   roundTicks: whole(PLAN_LIMITS.roundTicks).optional(),
   mailboxBytes: whole(PLAN_LIMITS.mailboxBytes).optional(),
   channels: whole(PLAN_LIMITS.channels).optional(),
-  maxUsers: whole(PLAN_LIMITS.rows).default(DEFAULTS.maxUsers),
+  maxUsers: whole(PLAN_LIMITS.rows).optional(),
   maxPerAddress: whole(PLAN_LIMITS.rows).default(DEFAULTS.maxPerAddress),
   minRows: whole(PLAN_LIMITS.rows).default(DEFAULTS.minRows),
   workers: whole([1, 256]).default(1),
@@ -83,7 +85,11 @@ export function readConfig(input: Settings): Config {
   if (!parsed.success) throw new OperatorError(parsed.error.issues.map(describe).join('\n'));
   const given = parsed.data;
 
-  const base = PROFILES[given.profile];
+  if (given.pir === 'fastpir' && given.profile) {
+    throw new OperatorError("--profile can't be used with --pir fastpir, which has a profile of its own");
+  }
+  const base = PROFILES[given.pir === 'fastpir' ? 'fastpir' : (given.profile ?? 'talk')];
+  const maxUsers = given.maxUsers ?? DEFAULTS.maxUsers[given.pir];
   const profile: Profile = {
     scheme: base.scheme,
     tickMs: given.tickMs ?? base.tickMs,
@@ -92,12 +98,12 @@ export function readConfig(input: Settings): Config {
     channels: given.channels ?? base.channels,
   };
   try {
-    checkPlan({ ...profile, rows: given.maxUsers, queryRows: given.maxUsers });
+    checkPlan({ ...profile, rows: maxUsers, queryRows: maxUsers });
   } catch (error) {
     if (!(error instanceof PlanError)) throw error;
     const flags =
       `--tick-ms ${profile.tickMs} --round-ticks ${profile.roundTicks} --mailbox-bytes ${profile.mailboxBytes} ` +
-      `--channels ${profile.channels} --max-users ${given.maxUsers}`;
+      `--channels ${profile.channels} --max-users ${maxUsers}`;
     throw new OperatorError(`clients would refuse the plan ${flags}: ${error.message}`);
   }
 
@@ -111,8 +117,8 @@ export function readConfig(input: Settings): Config {
     tls: tlsSource(given),
     echo: given.echo ?? isLoopback(host),
     profile,
-    minRows: Math.min(given.minRows, given.maxUsers),
-    maxRows: given.maxUsers,
+    minRows: Math.min(given.minRows, maxUsers),
+    maxRows: maxUsers,
     maxPerAddress: given.maxPerAddress,
     workers: given.workers,
     threads: given.threads ?? Math.min(Math.ceil(availableParallelism() / given.workers), MAX_THREADS),

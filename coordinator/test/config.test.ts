@@ -13,6 +13,11 @@ test.each([
     { echo: true, tls: { kind: 'files' } },
   ],
   [{ profile: 'crowd', channels: '2' }, { profile: { ...PROFILES.crowd, channels: 2 } }],
+  [{ pir: 'fastpir' }, { profile: PROFILES.fastpir, minRows: 32, maxRows: 32 }],
+  [
+    { pir: 'fastpir', tickMs: '480', maxUsers: '99' },
+    { profile: { ...PROFILES.fastpir, tickMs: 480 }, maxRows: 99 },
+  ],
   [{ maxUsers: '10' }, { minRows: 10, maxRows: 10 }],
 ])('reads %o', (settings, config) => {
   expect(readConfig(settings)).toMatchObject(config);
@@ -24,6 +29,8 @@ test.each([
   [{ port: '' }, '--port'],
   [{ data: '' }, '--data must not be empty'],
   [{ profile: 'fast' }, '--profile must be one of talk, crowd'],
+  [{ pir: 'fast' }, '--pir must be one of matrix, fastpir'],
+  [{ pir: 'fastpir', profile: 'crowd' }, /--profile .* --pir fastpir/],
   [{ workers: '0', logLevel: 'loud' }, /--workers .*\n--log-level/],
   [{ mailboxBytes: '1e3' }, '--mailbox-bytes'],
   [{ tickMs: '130' }, '--tick-ms must be a multiple of 20, but is "130"'],

@@ -1,5 +1,5 @@
 /** The plan: the public figures from which server and client derive every size and every moment. */
-import { PIR_SCHEMES, type PirScheme, type PirSizes, pirSizes } from './pir.ts';
+import { PIR_SCHEMES, type PirScheme, type PirSizes, pirSizes, TABLE_LIMITS } from './pir.ts';
 
 /** The operator's choices. They hold for as long as a connection does. */
 export interface Profile {
@@ -24,6 +24,8 @@ export interface Plan extends Profile, Capacity {}
 export const PROFILES = {
   talk: { scheme: 'matrix', tickMs: 120, roundTicks: 16, mailboxBytes: 256, channels: 3 },
   crowd: { scheme: 'matrix', tickMs: 240, roundTicks: 64, mailboxBytes: 256, channels: 1 },
+  // 288 bytes are 64 pairs of slots, the most that six Galois keys can pack.
+  fastpir: { scheme: 'fastpir', tickMs: 240, roundTicks: 8, mailboxBytes: 288, channels: 1 },
 } as const satisfies Record<string, Profile>;
 
 export const TOKEN_BYTES = 8;
@@ -103,6 +105,10 @@ export function checkPlan(plan: Plan): void {
   if (plan.tickMs % 20 !== 0) throw new PlanError(`tickMs is ${plan.tickMs}, and must be a multiple of 20`);
   if (plan.queryRows < plan.rows) {
     throw new PlanError(`queries cover ${plan.queryRows} rows of a table that has ${plan.rows}`);
+  }
+  const [tableBytes, mostBytes] = [plan.rows * plan.mailboxBytes, TABLE_LIMITS[plan.scheme].bytes];
+  if (tableBytes > mostBytes) {
+    throw new PlanError(`the table would take ${tableBytes} bytes, and the most is ${mostBytes}`);
   }
   if (roundMs(plan) > MAX_ROUND_MS) {
     throw new PlanError(`a round takes ${roundMs(plan)} ms, and the most is ${MAX_ROUND_MS}`);

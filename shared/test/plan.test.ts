@@ -15,6 +15,7 @@ const talk = { ...PROFILES.talk, rows: 64, queryRows: 64 };
 
 test.each([
   {},
+  PROFILES.fastpir,
   { ...PROFILES.crowd, rows: 2 ** 20, queryRows: 2 ** 20 },
   { tickMs: 60, roundTicks: 8, mailboxBytes: 96, channels: 1, rows: 1, queryRows: 1 },
   { tickMs: 2400, roundTicks: 50, mailboxBytes: 2048, channels: 8 },
@@ -34,6 +35,7 @@ test.each([
   [{ rows: 0 }, /rows is 0/],
   [{ queryRows: 2 ** 20 + 1 }, /queryRows is/],
   [{ rows: 65 }, /cover 64 rows/],
+  [{ ...PROFILES.fastpir, rows: 2 ** 19, queryRows: 2 ** 19 }, /table would take 150994944 bytes/],
   [{ tickMs: 2400, roundTicks: 51 }, /a round takes 122400/],
   [{ rows: 2 ** 20, queryRows: 2 ** 20 }, /kbit\/s/],
 ])('refuses %o', (change, message) => {
