@@ -11,6 +11,8 @@ const WASM = new URL('../dist/sotto.wasm', import.meta.url);
 const KEY_BYTES = pirSizes('matrix', { rows: 1, width: 1 }).keyBytes;
 
 const pir = await loadPir();
+// SEAL's set-up draws random bytes too, which would upset the tests that rig the generator.
+for (const scheme of PIR_SCHEMES) pir.draft(scheme, 1).dispose();
 
 it("draws every secret from the platform's generator, and never the same one", async () => {
   const random = vi.spyOn(crypto, 'getRandomValues');

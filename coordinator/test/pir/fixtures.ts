@@ -2,7 +2,7 @@
 
 import { randomFillSync } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
-import type { Query } from '@sotto/shared/pir';
+import type { PirScheme, Query } from '@sotto/shared/pir';
 import { loadPir } from '@sotto/wasm';
 import { onTestFinished } from 'vitest';
 import { WorkerPool } from '../../src/pir/pool.ts';
@@ -48,8 +48,9 @@ export class Lookup {
     readonly row: number,
     rows: number,
     readonly width: number,
+    scheme: PirScheme = 'matrix',
   ) {
-    const draft = pir.draft('matrix', width);
+    const draft = pir.draft(scheme, width);
     this.#query = draft.aim(row, rows);
     this.encrypted = { rows, key: draft.key, selector: this.#query.selector };
     onTestFinished(() => this.#query.dispose());
