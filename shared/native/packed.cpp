@@ -1,6 +1,8 @@
 // Converts queries and matrices to and from the kernel's layouts.
 #include "shared/native/packed.h"
 
+#include <hwy/highway.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -16,6 +18,50 @@ inline void interleave(const std::uint8_t* __restrict even, const std::uint8_t* 
   for (std::size_t column = 0; column < count; ++column) {
     line[2 * column] = static_cast<std::int16_t>((even[column] ^ 128) - 128);
     line[(2 * column) + 1] = static_cast<std::int16_t>((odd[column] ^ 128) - 128);
+  }
+}
+
+/// Transposes `lines` x `pairs` pairs of values. Lines are `fromStride` values apart, and `toStride`
+/// afterwards. Vectors of 128 bits are on every instruction set, so this needs no dispatch.
+void transposePairs(const std::int16_t* from, std::size_t fromStride, std::size_t lines, std::size_t pairs,
+                    std::int16_t* to, std::size_t toStride) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::Full128<std::int16_t> shorts;
+  const hn::Full128<std::uint32_t> words;
+  constexpr std::size_t kSide = 4;
+  const auto load = [&](std::size_t line, std::size_t pair) {
+    return hn::BitCast(words, hn::LoadU(shorts, from + (line * fromStride) + (2 * pair)));
+  };
+  const auto store = [&](auto low, auto high, std::size_t line, std::size_t pair) {
+    std::int16_t* at = to + (pair * toStride) + (2 * line);
+    hn::StoreU(hn::BitCast(shorts, hn::InterleaveLower(words, low, high)), shorts, at);
+    hn::StoreU(hn::BitCast(shorts, hn::InterleaveUpper(words, low, high)), shorts, at + toStride);
+  };
+  const auto square = [&](std::size_t line, std::size_t pair) {
+    const auto first = load(line, pair);
+    const auto second = load(line + 1, pair);
+    const auto third = load(line + 2, pair);
+    const auto fourth = load(line + 3, pair);
+    store(hn::InterleaveLower(words, first, third), hn::InterleaveLower(words, second, fourth), line, pair);
+    store(hn::InterleaveUpper(words, first, third), hn::InterleaveUpper(words, second, fourth), line,
+          pair + 2);
+  };
+
+  // Squares are taken a cache line each way at a time, so that no line is fetched twice.
+  constexpr std::size_t kLinePairs = kCacheLineBytes / kPairBytes;
+  const std::size_t wholeLines = lines / kSide * kSide;
+  const std::size_t wholePairs = pairs / kSide * kSide;
+  for (std::size_t firstLine = 0; firstLine < wholeLines; firstLine += kLinePairs) {
+    for (std::size_t pair = 0; pair < wholePairs; pair += kSide) {
+      for (std::size_t line = firstLine; line < std::min(wholeLines, firstLine + kLinePairs); line += kSide) {
+        square(line, pair);
+      }
+    }
+  }
+  for (std::size_t line = 0; line < lines; ++line) {
+    for (std::size_t pair = line < wholeLines ? wholePairs : 0; pair < pairs; ++pair) {
+      std::memcpy(to + (pair * toStride) + (2 * line), from + (line * fromStride) + (2 * pair), kPairBytes);
+    }
   }
 }
 
@@ -70,23 +116,21 @@ void PackedMatrix::assignBytes(std::span<const std::uint8_t> bytes, std::size_t 
 void PackedMatrix::setColumns(std::size_t firstRow, std::size_t rows, std::size_t firstColumn,
                               std::size_t count, const std::int16_t* source, std::size_t stride) {
   for (std::size_t done = 0; done < count; done += kPanelColumns) {
-    const std::size_t inPanel = std::min(kPanelColumns, count - done);
-    std::int16_t* line = &values_[offset(firstRow / 2, firstColumn + done)];
-    for (std::size_t row = 0; row < rows; row += 2, line += kLineValues) {
-      for (std::size_t column = 0; column < inPanel; ++column) {
-        std::memcpy(line + (2 * column), source + ((done + column) * stride) + row, kPairBytes);
-      }
-    }
+    transposePairs(source + (done * stride), stride, std::min(kPanelColumns, count - done), rows / 2,
+                   &values_[offset(firstRow / 2, firstColumn + done)], kLineValues);
   }
 }
 
-void PackedMatrix::getColumn(std::size_t firstRow, std::size_t column, std::span<std::int16_t> out) const {
-  const std::size_t present = std::min(out.size() / 2, pairs() - (firstRow / 2));
-  const std::int16_t* source = at(firstRow / 2, column);
-  for (std::size_t pair = 0; pair < present; ++pair) {
-    std::memcpy(&out[2 * pair], source + (pair * kLineValues), kPairBytes);
+void PackedMatrix::getColumns(std::size_t firstRow, std::size_t rows, std::size_t firstColumn,
+                              std::size_t count, std::int16_t* target, std::size_t stride) const {
+  const std::size_t present = std::min(rows / 2, pairs() - (firstRow / 2));
+  for (std::size_t done = 0; done < count; done += kPanelColumns) {
+    transposePairs(at(firstRow / 2, firstColumn + done), kLineValues, present,
+                   std::min(kPanelColumns, count - done), target + (done * stride), stride);
   }
-  std::ranges::fill(out.subspan(2 * present), 0);
+  for (std::size_t column = 0; column < count; ++column) {
+    std::fill_n(target + (column * stride) + (2 * present), rows - (2 * present), 0);
+  }
 }
 
 }  // namespace sotto

@@ -50,9 +50,9 @@ class PackedMatrix {
   void setColumns(std::size_t firstRow, std::size_t rows, std::size_t firstColumn, std::size_t count,
                   const std::int16_t* source, std::size_t stride);
 
-  /// Copies out one column from the even row `firstRow` on, with zeros past the last row. `out` has an even
-  /// size.
-  void getColumn(std::size_t firstRow, std::size_t column, std::span<std::int16_t> out) const;
+  /// The reverse of setColumns, with zeros past the matrix's last row.
+  void getColumns(std::size_t firstRow, std::size_t rows, std::size_t firstColumn, std::size_t count,
+                  std::int16_t* target, std::size_t stride) const;
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }

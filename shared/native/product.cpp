@@ -8,6 +8,8 @@
 
 #include "shared/native/product.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
@@ -15,39 +17,25 @@
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 #include <hwy/highway.h>
 
+#include "shared/native/pair_sum-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace sotto::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Words = hn::CappedTag<std::int32_t, PackedMatrix::kPanelColumns>;
-using Limbs = hn::Repartition<std::int16_t, Words>;
-
 constexpr std::size_t kLanes = hn::MaxLanes(Words());
-/// A tile is two vectors wide, and each of its queries keeps a sum for each limb in each vector. That fills
-/// 24 of AVX-512's 32 registers, or 12 of 16 elsewhere. (NEON has 32, but needs two for every sum.)
-constexpr std::size_t kTileQueries = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 ? 6 : 3;
 constexpr std::size_t kTileColumns = 2 * kLanes;
 /// The pairs of rows taken at a time: two panels of them fill 24 KiB of the first-level cache.
 constexpr std::size_t kChunkPairs = 192;
+/// The pairs in one cache line of a query.
+constexpr std::size_t kPairsPerLine = kCacheLineBytes / (2 * sizeof(std::int32_t));
 
 static_assert(kQueriesPerBlock % kTileQueries == 0 && PackedMatrix::kColumnMultiple % kTileColumns == 0);
 
-/// A running sum of products of pairs. Some instruction sets keep it in two parts; others leave one unused.
-struct Sum {
-  hn::Vec<Words> first;
-  hn::Vec<Words> second;
-};
-
-HWY_INLINE void accumulate(Sum& sum, hn::Vec<Limbs> limbs, hn::Vec<Limbs> values) {
-  sum.first = hn::ReorderWidenMulAccumulate(Words(), limbs, values, sum.first, sum.second);
-}
-
 HWY_INLINE void addLimbSums(const Sum& low, const Sum& high, std::uint32_t* out) {
   const hn::RebindToUnsigned<Words> d;
-  const auto lows = hn::BitCast(d, hn::RearrangeToOddPlusEven(low.first, low.second));
-  const auto highs = hn::BitCast(d, hn::RearrangeToOddPlusEven(high.first, high.second));
+  const auto lows = hn::BitCast(d, total(low));
+  const auto highs = hn::BitCast(d, total(high));
   hn::StoreU(hn::Add(hn::LoadU(d, out), hn::Add(lows, hn::ShiftLeft<16>(highs))), d, out);
 }
 
@@ -59,9 +47,16 @@ struct Strip {
   std::size_t pairs;
 };
 
+/// The part of each query that a tile prefetches: `step` limbs on from `first`, for each line that it reads.
+/// Too many queries are read side by side for the processor to see the pattern itself.
+struct Ahead {
+  std::size_t first;
+  std::size_t step;
+};
+
 template <std::size_t Queries>
-HWY_NOINLINE void addTile(const std::int32_t* const* queries, const Strip& strip, std::uint32_t* sums,
-                          std::size_t stride) {
+HWY_NOINLINE void addTile(const std::int32_t* const* queries, const Strip& strip, Ahead ahead,
+                          std::uint32_t* sums, std::size_t stride) {
   // Row 2q is for query q's low limbs, and row 2q + 1 for its high ones. The loops over these arrays must be
   // unrolled for them to live in registers.
   Sum left[2 * Queries];
@@ -69,10 +64,17 @@ HWY_NOINLINE void addTile(const std::int32_t* const* queries, const Strip& strip
   const std::int32_t* limbs[Queries];
   HWY_UNROLL(12)
   for (std::size_t row = 0; row < 2 * Queries; ++row) {
-    left[row] = right[row] = {.first = hn::Zero(Words()), .second = hn::Zero(Words())};
+    left[row] = right[row] = zeroSum();
     limbs[row / 2] = queries[row / 2] + (2 * strip.firstPair);
   }
   for (std::size_t pair = 0; pair < strip.pairs; ++pair) {
+    if (pair % kPairsPerLine == 0) {
+      HWY_UNROLL(6)
+      for (std::size_t query = 0; query < Queries; ++query) {
+        hwy::Prefetch(limbs[query] + ahead.first);
+      }
+      ahead.first += ahead.step;
+    }
     const auto leftValues = hn::Load(Limbs(), strip.left + (pair * PackedMatrix::kLineValues));
     const auto rightValues = hn::Load(Limbs(), strip.right + (pair * PackedMatrix::kLineValues));
     HWY_UNROLL(12)
@@ -91,25 +93,32 @@ HWY_NOINLINE void addTile(const std::int32_t* const* queries, const Strip& strip
 
 /// Covers the queries with tiles of this height, and what is left over with a lower one.
 template <std::size_t Queries>
-void addTiles(std::span<const std::int32_t* const> queries, const Strip& strip, std::uint32_t* sums,
-              std::size_t stride) {
+void addTiles(std::span<const std::int32_t* const> queries, const Strip& strip, Ahead ahead,
+              std::uint32_t* sums, std::size_t stride) {
   for (; queries.size() >= Queries; queries = queries.subspan(Queries), sums += Queries * stride) {
-    addTile<Queries>(queries.data(), strip, sums, stride);
+    addTile<Queries>(queries.data(), strip, ahead, sums, stride);
   }
   if constexpr (Queries > 1) {
-    addTiles<Queries - 1>(queries, strip, sums, stride);
+    addTiles<Queries - 1>(queries, strip, ahead, sums, stride);
   }
 }
 
 void addProductImpl(std::span<const std::int32_t* const> queries, const PackedMatrix& matrix,
                     std::uint32_t* sums) {
+  const std::size_t strips = divideUp(matrix.columns(), kTileColumns);
   for (std::size_t pair = 0; pair < matrix.pairs(); pair += kChunkPairs) {
-    for (std::size_t column = 0; column < matrix.columns(); column += kTileColumns) {
+    const std::size_t pairs = std::min(kChunkPairs, matrix.pairs() - pair);
+    const std::size_t nextLimbs = 2 * std::min(kChunkPairs, matrix.pairs() - pair - pairs);
+    for (std::size_t index = 0; index < strips; ++index) {
+      const std::size_t column = index * kTileColumns;
       const Strip strip{.left = matrix.at(pair, column),
                         .right = matrix.at(pair, column + kLanes),
                         .firstPair = pair,
-                        .pairs = std::min(kChunkPairs, matrix.pairs() - pair)};
-      addTiles<kTileQueries>(queries, strip, sums + column, matrix.paddedColumns());
+                        .pairs = pairs};
+      // Each strip fetches its share of the next chunk, so that the demand on memory is even.
+      const Ahead ahead{.first = (2 * pairs) + (nextLimbs * index / strips),
+                        .step = nextLimbs / strips / (kChunkPairs / kPairsPerLine)};
+      addTiles<kTileQueries>(queries, strip, ahead, sums + column, matrix.paddedColumns());
     }
   }
 }

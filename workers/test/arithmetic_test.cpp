@@ -99,16 +99,23 @@ TEST(Rescale, RoundsExactlyInDoubles) {
 TEST(Ntt, MultipliesAsTheScalarOneDoes) {
   const std::vector<Polynomial> factors{randomPolynomial(2), randomPolynomial(3),
                                         Polynomial(kDegree, kModulus - 1), Polynomial(kDegree, kModulus / 2)};
+  std::vector<std::vector<std::int16_t>> smalls{randomValues<std::int16_t>(kDegree, 4),
+                                                std::vector<std::int16_t>(kDegree, 128),
+                                                std::vector<std::int16_t>(kDegree, -128)};
+  for (std::int16_t& value : smalls.front()) {
+    value %= 129;
+  }
   onEveryTarget([&] {
-    for (const Polynomial& left : factors) {
+    for (const auto& small : smalls) {
+      Polynomial left(kDegree);
+      std::ranges::transform(small, left.begin(), reference::residue);
       for (const Polynomial& right : factors) {
-        auto leftValues = reals(left);
         auto rightValues = reals(right);
+        AlignedVector<double> scratch(kDegree);
         AlignedVector<double> product(kDegree);
-        ntt::forward(leftValues.data());
         ntt::forward(rightValues.data());
         ntt::scale(rightValues.data(), inverseMod(kDegree));
-        ntt::multiplyAdd(leftValues.data(), rightValues.data(), product.data());
+        ntt::addProduct(small.data(), rightValues.data(), scratch.data(), product.data());
         ntt::inverse(product.data());
         ASSERT_EQ(residues(product), reference::multiply(left, right));
       }

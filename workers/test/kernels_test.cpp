@@ -21,20 +21,23 @@ std::ostream& operator<<(std::ostream& out, const Shape& shape) {
 void expectPrepared(const std::vector<std::uint8_t>& bytes, std::size_t width) {
   const reference::Prepared expected = reference::prepare(columnsOf(bytes, width));
   onEveryTarget([&] {
+    Team team;
+    team.resize(2);
     Preparer preparer;
     PackedMatrix table;
     Prepared prepared;
     // Another table goes first, so that anything left over from it would show.
     table.assignBytes(randomValues<std::uint8_t>(bytes.size() / width * (width + 7), 9), width + 7);
-    preparer.prepare(table, prepared);
+    preparer.prepare(table, prepared, team);
 
     table.assignBytes(bytes, width);
-    preparer.prepare(table, prepared);
+    preparer.prepare(table, prepared, team);
     ASSERT_EQ(prepared.common, expected.common);
-    std::vector<std::int16_t> column(kKeyWords);
+    std::vector<std::int16_t> columns(width * kKeyWords);
+    prepared.keyRows.getColumns(0, kKeyWords, 0, width, columns.data(), kKeyWords);
     for (std::size_t index = 0; index < width; ++index) {
-      prepared.keyRows.getColumn(0, index, column);
-      ASSERT_EQ(column, expected.keyRows[index]) << "column " << index;
+      const std::int16_t* start = &columns[index * kKeyWords];
+      ASSERT_EQ(std::vector(start, start + kKeyWords), expected.keyRows[index]) << "column " << index;
     }
   });
 }

@@ -27,22 +27,24 @@ void mirrorImpl(const std::int16_t* in, std::int16_t* out) {
   }
 }
 
-void splitImpl(double* low, double* high, std::size_t power) {
+void splitImpl(double* low, const double* high, std::size_t power, double* difference) {
   const Reals d;
-  HWY_ALIGN double window[2 * kDegree];
-  // Only the part of (-high, high) that will be read is written.
-  const std::size_t edge = (kDegree - power) / kLanes * kLanes;
-  for (std::size_t at = edge; at < kDegree; at += kLanes) {
-    hn::Store(hn::Neg(hn::Load(d, high + at)), d, window + at);
-  }
-  for (std::size_t at = 0; at < kDegree - power; at += kLanes) {
-    hn::Store(hn::Load(d, high + at), d, window + kDegree + at);
-  }
-  for (std::size_t at = 0; at < kDegree; at += kLanes) {
-    const Real shifted = hn::LoadU(d, window + kDegree - power + at);
+  const auto butterfly = [&](std::size_t at, Real shifted) HWY_ATTR {
     const Real kept = hn::Load(d, low + at);
     hn::Store(hn::Add(kept, shifted), d, low + at);
-    hn::Store(hn::Sub(kept, shifted), d, high + at);
+    hn::Store(hn::Sub(kept, shifted), d, difference + at);
+  };
+  // One vector straddles the seam in (-high, high).
+  const std::size_t edge = power / kLanes * kLanes;
+  HWY_ALIGN double seam[2 * kLanes];
+  hn::Store(hn::Neg(hn::Load(d, high + kDegree - kLanes)), d, seam);
+  hn::Store(hn::Load(d, high), d, seam + kLanes);
+  for (std::size_t at = 0; at < edge; at += kLanes) {
+    butterfly(at, hn::Neg(hn::LoadU(d, high + kDegree - power + at)));
+  }
+  butterfly(edge, hn::LoadU(d, seam + kLanes - (power - edge)));
+  for (std::size_t at = edge + kLanes; at < kDegree; at += kLanes) {
+    butterfly(at, hn::LoadU(d, high + at - power));
   }
 }
 
@@ -121,8 +123,8 @@ void coefficients::mirror(const std::int16_t* in, std::int16_t* out) {
   HWY_DYNAMIC_DISPATCH(mirrorImpl)(in, out);
 }
 
-void coefficients::split(double* low, double* high, std::size_t power) {
-  HWY_DYNAMIC_DISPATCH(splitImpl)(low, high, power);
+void coefficients::split(double* low, const double* high, std::size_t power, double* difference) {
+  HWY_DYNAMIC_DISPATCH(splitImpl)(low, high, power, difference);
 }
 
 void coefficients::merge(std::int16_t* low, std::int16_t* high, std::size_t power) {

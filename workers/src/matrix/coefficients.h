@@ -10,8 +10,8 @@ namespace sotto::coefficients {
 /// out(X) = in(1 / X). The two must not overlap.
 void mirror(const std::int16_t* in, std::int16_t* out);
 
-/// (low, high) = (low + X^power * high, low - X^power * high), for power < N, with no reduction.
-void split(double* low, double* high, std::size_t power);
+/// (low, difference) = (low + X^power * high, low - X^power * high), for power < N, with no reduction.
+void split(double* low, const double* high, std::size_t power, double* difference);
 
 /// (low, high) = (low + high, X^power * (low - high)), for power < N. It is the transpose of `split`.
 void merge(std::int16_t* low, std::int16_t* high, std::size_t power);

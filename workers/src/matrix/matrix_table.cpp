@@ -1,19 +1,16 @@
-// Runs Prepare when a version is first asked about, and then the product, one block of queries at a time.
+// Runs Prepare when a version is first asked about, and the product, on all of the team's threads.
 #include "workers/src/matrix/matrix_table.h"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 
-#include "shared/native/product.h"
+#include "workers/src/matrix/answer_batch.h"
 #include "workers/src/refusal.h"
 
 namespace sotto {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-constexpr int kDroppedBits = kQueryWordBits - kAnswerWordBits;
 
 }  // namespace
 
@@ -51,28 +48,28 @@ Timings MatrixTable::answer(std::span<const std::uint32_t> slots, PartSink& sink
   if (rows_.rows() == 0) {
     refuse("the table has no rows yet");
   }
+  std::vector<const PackedQuery*> queries;
+  queries.reserve(slots.size());
   for (const std::uint32_t slot : slots) {
-    const std::size_t rows = queryIn(slot).words() - kKeyWords;
+    const std::size_t rows = queries.emplace_back(&queryIn(slot))->words() - kKeyWords;
     if (rows < rows_.rows()) {
       refuse("the query in slot ", slot, " has ", rows, " rows, but the table has ", rows_.rows());
     }
   }
 
+  AnswerBatch batch(queries, rows_, *team_);
   Timings timings;
   if (!isPrepared_) {
     const auto start = Clock::now();
-    preparer_->prepare(rows_, prepared_);
+    preparer_->prepare(rows_, prepared_, *team_, [&] { return batch.startBlock(); });
     isPrepared_ = true;
     timings.prepare = Clock::now() - start;
   }
   sink.part(bytesOf(prepared_.common));
 
-  for (std::size_t done = 0; done < slots.size(); done += kQueriesPerBlock) {
-    const auto start = Clock::now();
-    answerBlock(slots.subspan(done, std::min(kQueriesPerBlock, slots.size() - done)));
-    timings.product += Clock::now() - start;
-    sink.part(bytesOf(owns_));
-  }
+  const auto start = Clock::now();
+  batch.finish(prepared_.keyRows, sink);
+  timings.product = Clock::now() - start;
   return timings;
 }
 
@@ -82,28 +79,6 @@ const PackedQuery& MatrixTable::queryIn(std::uint32_t slot) const {
     refuse("slot ", slot, " holds no query");
   }
   return found->second;
-}
-
-void MatrixTable::answerBlock(std::span<const std::uint32_t> slots) {
-  std::array<const std::int32_t*, kQueriesPerBlock> keys{};
-  std::array<const std::int32_t*, kQueriesPerBlock> selectors{};
-  for (std::size_t index = 0; index < slots.size(); ++index) {
-    const PackedQuery& query = queryIn(slots[index]);
-    keys.at(index) = query.from(0);
-    selectors.at(index) = query.from(kKeyWords);
-  }
-
-  // Starting from one half makes the shift below round to the nearest.
-  const std::size_t stride = rows_.paddedColumns();
-  sums_.assign(slots.size() * stride, 1U << (kDroppedBits - 1));
-  addProduct(std::span(selectors).first(slots.size()), rows_, sums_.data());
-  addProduct(std::span(keys).first(slots.size()), prepared_.keyRows, sums_.data());
-
-  owns_.resize(slots.size() * width_);
-  for (std::size_t index = 0; index < slots.size(); ++index) {
-    std::ranges::transform(std::span(sums_).subspan(index * stride, width_), &owns_[index * width_],
-                           [](std::uint32_t sum) { return static_cast<std::uint16_t>(sum >> kDroppedBits); });
-  }
 }
 
 }  // namespace sotto

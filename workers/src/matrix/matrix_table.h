@@ -26,8 +26,6 @@ class MatrixTable final : public Table {
 
  private:
   [[nodiscard]] const PackedQuery& queryIn(std::uint32_t slot) const;
-  /// Leaves the own parts for at most kQueriesPerBlock slots in `owns_`.
-  void answerBlock(std::span<const std::uint32_t> slots);
 
   std::size_t width_;
   Preparer* preparer_;
@@ -37,8 +35,6 @@ class MatrixTable final : public Table {
   bool isPrepared_ = false;
   /// The key comes first, so a query for a taller table only has more at its end.
   std::unordered_map<std::uint32_t, PackedQuery> queries_;
-  AlignedVector<std::uint32_t> sums_;
-  std::vector<std::uint16_t> owns_;
 };
 
 }  // namespace sotto

@@ -26,8 +26,9 @@ namespace sotto::HWY_NAMESPACE {
 namespace {
 
 constexpr std::size_t kLaneStages = std::countr_zero(kLanes);
-/// If the other stages are odd in number, the one with a stride of one vector has a pass to itself.
+/// If the other stages are odd in number, the one with a stride of one vector runs in registers too.
 constexpr bool kHasSingleStage = (std::countr_zero(kDegree) - kLaneStages) % 2 == 1;
+constexpr std::size_t kInnerStages = kLaneStages + (kHasSingleStage ? 1 : 0);
 /// The smallest stride of a two-stage pass's second stage.
 constexpr std::size_t kLeastQuarter = kHasSingleStage ? 2 * kLanes : kLanes;
 /// The pairs of vectors that go through the in-register stages together, to hide each other's latency.
@@ -135,19 +136,6 @@ HWY_INLINE void twoStages(double* HWY_RESTRICT values, std::size_t quarter, cons
   }
 }
 
-/// The stage with a stride of one vector.
-template <Direction Way>
-HWY_INLINE void singleStage(double* HWY_RESTRICT values, const Twiddles& twiddles) {
-  const Reals d;
-  for (std::size_t at = 0; at < kDegree; at += 2 * kLanes) {
-    Real low = hn::Load(d, values + at);
-    Real high = hn::Load(d, values + at + kLanes);
-    butterfly<Way>(low, high, twiddles.ofNode((kDegree + at) / (2 * kLanes)));
-    hn::Store(low, d, values + at);
-    hn::Store(high, d, values + at + kLanes);
-  }
-}
-
 template <Direction Way>
 HWY_INLINE void laneStage(Real& low, Real& high, Real twiddle) {
   const Reals d;
@@ -164,9 +152,9 @@ HWY_INLINE void laneStage(Real& low, Real& high, Real twiddle) {
   }
 }
 
-/// All the stages with strides below one vector.
-template <Direction Way>
-HWY_INLINE void laneStages(double* HWY_RESTRICT values, const Twiddles& twiddles) {
+/// The stages that stay in registers. Each vector of the result goes to `emit`, with its place.
+template <Direction Way, typename Emit>
+HWY_INLINE void innerStages(const double* values, const Twiddles& twiddles, const Emit& emit) {
   const Reals d;
   for (std::size_t first = 0; first < kDegree; first += 2 * kPairsAtOnce * kLanes) {
     Real held[2 * kPairsAtOnce];
@@ -174,58 +162,94 @@ HWY_INLINE void laneStages(double* HWY_RESTRICT values, const Twiddles& twiddles
     for (std::size_t at = 0; at < 2 * kPairsAtOnce; ++at) {
       held[at] = hn::Load(d, values + first + (at * kLanes));
     }
-    HWY_UNROLL(3)
-    for (std::size_t step = 0; step < kLaneStages; ++step) {
-      const std::size_t stage = Way == Direction::Forward ? step : kLaneStages - 1 - step;
+    HWY_UNROLL(4)
+    for (std::size_t step = 0; step < kInnerStages; ++step) {
+      const std::size_t stage = Way == Direction::Forward ? step : kInnerStages - 1 - step;
       HWY_UNROLL(4)
       for (std::size_t at = 0; at < 2 * kPairsAtOnce; at += 2) {
-        laneStage<Way>(held[at], held[at + 1], twiddles.ofLanes(first + (at * kLanes), stage));
+        const std::size_t place = first + (at * kLanes);
+        if (kHasSingleStage && stage == 0) {
+          butterfly<Way>(held[at], held[at + 1], twiddles.ofNode((kDegree + place) / (2 * kLanes)));
+        } else {
+          laneStage<Way>(held[at], held[at + 1],
+                         twiddles.ofLanes(place, stage - (kInnerStages - kLaneStages)));
+        }
       }
     }
     HWY_UNROLL(8)
     for (std::size_t at = 0; at < 2 * kPairsAtOnce; ++at) {
-      hn::Store(held[at], d, values + first + (at * kLanes));
+      emit(held[at], first + (at * kLanes));
     }
   }
 }
 
-void forwardImpl(double* polynomial) {
+template <Direction Way>
+HWY_INLINE void innerStages(double* values, const Twiddles& twiddles) {
+  innerStages<Way>(values, twiddles,
+                   [&](Real value, std::size_t at) HWY_ATTR { hn::Store(value, Reals(), values + at); });
+}
+
+/// The first two forward stages, on coefficients so small that their products need no reduction. Each result
+/// is a sum of four coefficients times constants, and below 2^45.
+HWY_INLINE void smallStages(const std::int16_t* coefficients, double* values, const Twiddles& twiddles) {
+  const Reals d;
+  const auto load = [&](std::size_t at) HWY_ATTR {
+    const hn::Rebind<std::int16_t, Reals> small;
+    return hn::PromoteTo(
+        d, hn::PromoteTo(hn::Rebind<std::int32_t, Reals>(), hn::LoadU(small, coefficients + at)));
+  };
+  // With w for node 2's twiddle, node 1's is w^2 and node 3's is w^3, while w^4 is -1.
+  const Real once = twiddles.ofNode(2);
+  const Real twice = twiddles.ofNode(1);
+  const Real thrice = twiddles.ofNode(3);
+  constexpr std::size_t kQuarter = kDegree / 4;
+  for (std::size_t at = 0; at < kQuarter; at += kLanes) {
+    const Real first = load(at);
+    const Real second = load(at + kQuarter);
+    const Real third = load(at + (2 * kQuarter));
+    const Real fourth = load(at + (3 * kQuarter));
+    const Real lowEven = hn::MulAdd(third, twice, first);
+    const Real highEven = hn::NegMulAdd(third, twice, first);
+    const Real lowOdd = hn::MulAdd(fourth, thrice, hn::Mul(second, once));
+    const Real highOdd = hn::MulAdd(fourth, once, hn::Mul(second, thrice));
+    hn::Store(hn::Add(lowEven, lowOdd), d, values + at);
+    hn::Store(hn::Sub(lowEven, lowOdd), d, values + at + kQuarter);
+    hn::Store(hn::Add(highEven, highOdd), d, values + at + (2 * kQuarter));
+    hn::Store(hn::Sub(highEven, highOdd), d, values + at + (3 * kQuarter));
+  }
+}
+
+const Twiddles& forwardTwiddles() {
   static const Twiddles twiddles(findRoot());
+  return twiddles;
+}
+
+void forwardImpl(double* polynomial) {
+  const Twiddles& twiddles = forwardTwiddles();
   for (std::size_t quarter = kDegree / 4; quarter >= kLeastQuarter; quarter /= 4) {
     twoStages<Direction::Forward>(polynomial, quarter, twiddles);
   }
-  if constexpr (kHasSingleStage) {
-    singleStage<Direction::Forward>(polynomial, twiddles);
-  }
-  laneStages<Direction::Forward>(polynomial, twiddles);
+  innerStages<Direction::Forward>(polynomial, twiddles);
 }
 
-void forwardSmallImpl(const std::int16_t* coefficients, double* values) {
-  const hn::Rebind<std::int16_t, Reals> small;
-  const hn::Rebind<std::int32_t, Reals> wider;
-  for (std::size_t at = 0; at < kDegree; at += kLanes) {
-    const auto integers = hn::PromoteTo(wider, hn::LoadU(small, coefficients + at));
-    hn::Store(hn::PromoteTo(Reals(), integers), Reals(), values + at);
+void addRingProductImpl(const std::int16_t* coefficients, const double* factor, double* scratch,
+                        double* sum) {
+  const Reals d;
+  const Twiddles& twiddles = forwardTwiddles();
+  smallStages(coefficients, scratch, twiddles);
+  for (std::size_t quarter = kDegree / 16; quarter >= kLeastQuarter; quarter /= 4) {
+    twoStages<Direction::Forward>(scratch, quarter, twiddles);
   }
-  forwardImpl(values);
+  innerStages<Direction::Forward>(scratch, twiddles, [&](Real value, std::size_t at) HWY_ATTR {
+    hn::Store(hn::Add(hn::Load(d, sum + at), timesMod(value, hn::Load(d, factor + at))), d, sum + at);
+  });
 }
 
 void inverseImpl(double* values) {
   static const Twiddles twiddles(inverseMod(findRoot()));
-  laneStages<Direction::Inverse>(values, twiddles);
-  if constexpr (kHasSingleStage) {
-    singleStage<Direction::Inverse>(values, twiddles);
-  }
+  innerStages<Direction::Inverse>(values, twiddles);
   for (std::size_t quarter = kLeastQuarter; quarter < kDegree; quarter *= 4) {
     twoStages<Direction::Inverse>(values, quarter, twiddles);
-  }
-}
-
-void multiplyAddImpl(const double* left, const double* right, double* sum) {
-  const Reals d;
-  for (std::size_t at = 0; at < kDegree; at += kLanes) {
-    const Real term = timesMod(hn::Load(d, left + at), hn::Load(d, right + at));
-    hn::Store(hn::Add(hn::Load(d, sum + at), term), d, sum + at);
   }
 }
 
@@ -245,21 +269,16 @@ HWY_AFTER_NAMESPACE();
 namespace sotto {
 
 HWY_EXPORT(forwardImpl);
-HWY_EXPORT(forwardSmallImpl);
 HWY_EXPORT(inverseImpl);
-HWY_EXPORT(multiplyAddImpl);
+HWY_EXPORT(addRingProductImpl);
 HWY_EXPORT(scaleImpl);
 
 void ntt::forward(double* polynomial) { HWY_DYNAMIC_DISPATCH(forwardImpl)(polynomial); }
 
-void ntt::forward(const std::int16_t* coefficients, double* values) {
-  HWY_DYNAMIC_DISPATCH(forwardSmallImpl)(coefficients, values);
-}
-
 void ntt::inverse(double* values) { HWY_DYNAMIC_DISPATCH(inverseImpl)(values); }
 
-void ntt::multiplyAdd(const double* left, const double* right, double* sum) {
-  HWY_DYNAMIC_DISPATCH(multiplyAddImpl)(left, right, sum);
+void ntt::addProduct(const std::int16_t* coefficients, const double* factor, double* scratch, double* sum) {
+  HWY_DYNAMIC_DISPATCH(addRingProductImpl)(coefficients, factor, scratch, sum);
 }
 
 void ntt::scale(double* polynomial, std::uint64_t factor) {

@@ -12,14 +12,12 @@ namespace sotto::ntt {
 /// In place. Takes values up to q in magnitude, and gives values up to 12q.
 void forward(double* polynomial);
 
-/// The same, from small coefficients.
-void forward(const std::int16_t* coefficients, double* values);
-
 /// In place. Undoes `forward` except for a factor of N. Takes values up to 4q, and gives values up to 4Nq.
 void inverse(double* values);
 
-/// sum += left * right, value by value. `left` is up to 12q and `right` up to q; each term added is below q.
-void multiplyAdd(const double* left, const double* right, double* sum);
+/// sum += forward(coefficients) * factor, value by value, for coefficients from -128 to 128. `factor` is up
+/// to q, and each term added is below q. `scratch` is overwritten.
+void addProduct(const std::int16_t* coefficients, const double* factor, double* scratch, double* sum);
 
 /// Multiplies by `factor` mod q, and so brings values of up to 2^50 below q.
 void scale(double* polynomial, std::uint64_t factor);

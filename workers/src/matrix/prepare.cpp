@@ -6,6 +6,8 @@
 #include "workers/src/matrix/prepare.h"
 
 #include <algorithm>
+#include <atomic>
+#include <utility>
 
 #include "shared/native/public_polynomials.h"
 #include "workers/src/matrix/coefficients.h"
@@ -18,6 +20,17 @@ namespace {
 constexpr std::uint64_t kInverseDegree = inverseMod(kDegree);
 /// The roots of Y^g - X^kTopPower are the points of both FFTs.
 constexpr std::size_t kTopPower = kDegree / 2;
+/// The first FFT is cut into pieces of at most this many polynomials, which fit the second-level cache.
+constexpr std::size_t kPieceSlots = 32;
+
+/// The FFTs split Y^g - X^kTopPower into `factors` factors. This is the power of X in the one at `index`.
+std::size_t powerOfFactor(std::size_t index, std::size_t factors) {
+  std::size_t power = kTopPower;
+  for (std::size_t bit = factors / 2; bit > 0; bit /= 2) {
+    power = (power / 2) + ((index & bit) == 0 ? 0 : kDegree);
+  }
+  return power;
+}
 
 AlignedVector<double> transformed(PolynomialKind kind, std::size_t index, std::uint64_t factor) {
   AlignedVector<double> values(kDegree);
@@ -29,13 +42,17 @@ AlignedVector<double> transformed(PolynomialKind kind, std::size_t index, std::u
 
 }  // namespace
 
-Preparer::Preparer() : values_(kDegree), sum_(kDegree), small_(kDigits * kDegree), rounded_(kDegree) {
+Preparer::Scratch::Scratch() : small(kDigits * kDegree), values(kDegree) {
+  columns.growTo(PackedMatrix::kPanelColumns);
+}
+
+Preparer::Preparer() {
   for (std::size_t digit = 0; digit < kDigits; ++digit) {
     keyValues_.at(digit) = transformed(PolynomialKind::Key, digit, kInverseDegree);
   }
 }
 
-void Preparer::prepare(const PackedMatrix& table, Prepared& out) {
+void Preparer::prepare(const PackedMatrix& table, Prepared& out, Team& team, const SpareWork& spareWork) {
   const std::size_t width = table.columns();
   while (blockValues_.size() * kDegree < table.rows()) {
     blockValues_.push_back(transformed(PolynomialKind::Block, blockValues_.size(), 1));
@@ -45,101 +62,141 @@ void Preparer::prepare(const PackedMatrix& table, Prepared& out) {
 
   for (std::size_t index = 0; index < Band::count(width); ++index) {
     const Band band = Band::at(index, width);
-    hints_.growTo(band.group());
-    for (auto& digits : digits_) {
-      digits.growTo(band.group());
-    }
-    computeHints(table, band);
-    evaluateHints(0, band.group(), kTopPower, band.spacing());
-    foldHints(band, &out.common[index * kDegree]);
-    for (std::size_t digit = 0; digit < kDigits; ++digit) {
+    makeRoom(band, team.size());
+    team.run(divideUp(band.group(), PackedMatrix::kPanelColumns), [&](std::size_t panel, std::size_t member) {
+      computeHints(table, band, panel, scratch_[member]);
+    });
+    evaluateHints(band, team);
+
+    std::atomic<bool> folded = false;
+    team.run(spareWork ? team.size() : 1, [&](std::size_t task, std::size_t member) {
+      if (task == 0) {
+        foldHints(band, &out.common[index * kDegree], scratch_[member]);
+        folded = true;
+      }
+      while (!folded && spareWork()) {
+      }
+    });
+
+    team.run(kDigits, [&](std::size_t digit, std::size_t /*member*/) {
       auto& digits = digits_.at(digit);
       combineDigits(digits, 0, band.group(), kTopPower);
       out.keyRows.setColumns(digit * kDegree, kDegree, band.firstColumn, band.columns, digits[0],
                              Polynomials<std::int16_t>::kStride);
-    }
+    });
   }
 }
 
-/// Leaves h_j, below q in magnitude, in slot j.
-void Preparer::computeHints(const PackedMatrix& table, const Band& band) {
+void Preparer::makeRoom(const Band& band, std::size_t members) {
+  scratch_.resize(members);
+  reals_.growTo(band.group() + members);
+  for (auto& digits : digits_) {
+    digits.growTo(band.group());
+  }
+  for (std::size_t slot = 0; slot < band.group(); ++slot) {
+    hints_.at(slot) = reals_[slot];
+  }
+  for (std::size_t member = 0; member < members; ++member) {
+    scratch_[member].spare = reals_[band.group() + member];
+  }
+}
+
+/// Leaves h_j, below q in magnitude, in slot j, for the columns of one panel. They share cache lines.
+void Preparer::computeHints(const PackedMatrix& table, const Band& band, std::size_t panel,
+                            Scratch& scratch) {
   const std::uint64_t inverseGroup = inverseMod(band.group());
   const std::size_t blocks = divideUp(table.rows(), kDegree);
-  const std::span<std::int16_t> column(small_.data(), kDegree);
-  std::int16_t* mirrored = &small_[kDegree];
-  // A panel's columns share cache lines, so each block of a panel is used up before the next is touched.
-  for (std::size_t first = 0; first < band.columns; first += PackedMatrix::kPanelColumns) {
-    const std::size_t end = std::min(band.columns, first + PackedMatrix::kPanelColumns);
-    for (std::size_t block = 0; block < blocks; ++block) {
-      for (std::size_t slot = first; slot < end; ++slot) {
-        double* hint = hints_[slot];
-        if (block == 0) {
-          std::fill_n(hint, kDegree, 0.0);
-        }
-        table.getColumn(block * kDegree, band.firstColumn + slot, column);
-        coefficients::mirror(column.data(), mirrored);
-        ntt::forward(mirrored, values_.data());
-        ntt::multiplyAdd(values_.data(), blockValues_[block].data(), hint);
-        if (block + 1 == blocks) {
-          ntt::scale(hint, inverseGroup);
-          ntt::inverse(hint);
-          ntt::scale(hint, kInverseDegree);
-        }
+  const std::size_t first = panel * PackedMatrix::kPanelColumns;
+  const std::size_t slots = std::min(PackedMatrix::kPanelColumns, band.group() - first);
+  const std::size_t columns = std::min(slots, band.columns - std::min(first, band.columns));
+  for (std::size_t block = 0; block < blocks; ++block) {
+    table.getColumns(block * kDegree, kDegree, band.firstColumn + first, columns, scratch.columns[0],
+                     Polynomials<std::int16_t>::kStride);
+    for (std::size_t column = 0; column < columns; ++column) {
+      double* hint = hints_.at(first + column);
+      if (block == 0) {
+        std::fill_n(hint, kDegree, 0.0);
+      }
+      coefficients::mirror(scratch.columns[column], scratch.small.data());
+      ntt::addProduct(scratch.small.data(), blockValues_[block].data(), scratch.values.data(), hint);
+      if (block + 1 == blocks) {
+        ntt::scale(hint, inverseGroup);
+        ntt::inverse(hint);
+        ntt::scale(hint, kInverseDegree);
       }
     }
   }
-  for (std::size_t slot = band.columns; slot < band.group(); ++slot) {
-    std::fill_n(hints_[slot], kDegree, 0.0);
+  for (std::size_t column = columns; column < slots; ++column) {
+    std::fill_n(hints_.at(first + column), kDegree, 0.0);
   }
 }
 
-/// Takes `count` slots as a polynomial in Y, and evaluates it at the roots of Y^count - X^power.
-/// That factors into Y^(count/2) -+ X^(power/2), and -1 is X^N. Values grow to at most g * q.
-void Preparer::evaluateHints(std::size_t first, std::size_t count, std::size_t power, std::size_t spacing) {
+/// The first FFT, in two passes over memory: between pieces, and then within each. Values grow to g * q.
+void Preparer::evaluateHints(const Band& band, Team& team) {
+  const std::size_t slots = std::min(kPieceSlots, band.group());
+  const std::size_t pieces = band.group() / slots;
+  team.run(pieces > 1 ? slots : 0, [&](std::size_t slot, std::size_t member) {
+    splitHints(slot, pieces, slots, kTopPower, scratch_[member]);
+  });
+  team.run(pieces, [&](std::size_t piece, std::size_t member) {
+    splitHints(piece * slots, slots, 1, powerOfFactor(piece, pieces), scratch_[member]);
+  });
+}
+
+/// Takes `count` slots, `stride` apart, as a polynomial in Y, and evaluates it at the roots of
+/// Y^count - X^power. That factors into Y^(count/2) -+ X^(power/2), and -1 is X^N.
+void Preparer::splitHints(std::size_t first, std::size_t count, std::size_t stride, std::size_t power,
+                          Scratch& scratch) {
   if (count == 1) {
-    slots_.at(power / spacing / 4) = first;
     return;
   }
-  const std::size_t half = count / 2;
-  for (std::size_t slot = first; slot < first + half; ++slot) {
-    coefficients::split(hints_[slot], hints_[slot + half], power / 2);
+  const std::size_t half = count / 2 * stride;
+  for (std::size_t slot = first; slot < first + half; slot += stride) {
+    coefficients::split(hints_.at(slot), hints_.at(slot + half), power / 2, scratch.spare);
+    std::swap(hints_.at(slot + half), scratch.spare);
   }
-  evaluateHints(first, half, power / 2, spacing);
-  evaluateHints(first + half, half, (power / 2) + kDegree, spacing);
+  splitHints(first, count / 2, stride, power / 2, scratch);
+  splitHints(first + half, count / 2, stride, (power / 2) + kDegree, scratch);
 }
 
 /// Horner's rule under tau, from B_(g-1) down to B_0. It keeps each step's digits, and writes the common
-/// part.
-void Preparer::foldHints(const Band& band, std::uint16_t* common) {
+/// part. Each step needs the one before, and is too short to share between threads.
+void Preparer::foldHints(const Band& band, std::uint16_t* common, Scratch& scratch) {
   const std::size_t group = band.group();
+  // Where the FFT left its value at the point X^(e * spacing), indexed by e / 4 (e is always 1 mod 4).
+  std::array<std::size_t, kBandColumns> slots{};
+  for (std::size_t slot = 0; slot < group; ++slot) {
+    slots.at(powerOfFactor(slot, group) / band.spacing() / 4) = slot;
+  }
   // 5^-k mod 4g. As 5 has order g, this starts at 5 for k = g - 1, and each step down multiplies it by 5.
   std::size_t point = kTauPower % (4 * group);
-  std::size_t slot = slots_.at(point / 4);
+  std::size_t slot = slots.at(point / 4);
   for (auto& digits : digits_) {
     std::fill_n(digits[slot], kDegree, 0);
   }
-  // At the top of each step, c is sum_ + hints_[slot].
-  std::ranges::fill(sum_, 0.0);
+  // At the top of each step, c is sum + hints_[slot].
+  double* sum = scratch.spare;
+  alignas(kCacheLineBytes) std::array<std::uint32_t, kDegree> rounded{};
+  std::fill_n(sum, kDegree, 0.0);
   for (std::size_t step = 1; step < group; ++step) {
-    coefficients::rescaleSum(sum_.data(), hints_[slot], kDigits * kDigitBits, rounded_.data());
-    coefficients::decomposeTau(rounded_.data(), small_.data());
+    coefficients::rescaleSum(sum, hints_.at(slot), kDigits * kDigitBits, rounded.data());
+    coefficients::decomposeTau(rounded.data(), scratch.small.data());
     point = point * kTauPower % (4 * group);
-    slot = slots_.at(point / 4);
-    std::ranges::fill(sum_, 0.0);
+    slot = slots.at(point / 4);
+    std::fill_n(sum, kDegree, 0.0);
     for (std::size_t digit = 0; digit < kDigits; ++digit) {
-      const std::int16_t* delta = &small_[digit * kDegree];
+      const std::int16_t* delta = &scratch.small[digit * kDegree];
       coefficients::mirror(delta, digits_.at(digit)[slot]);
-      ntt::forward(delta, values_.data());
-      ntt::multiplyAdd(values_.data(), keyValues_.at(digit).data(), sum_.data());
+      ntt::addProduct(delta, keyValues_.at(digit).data(), scratch.values.data(), sum);
     }
-    ntt::inverse(sum_.data());
+    ntt::inverse(sum);
   }
-  coefficients::rescaleSum(sum_.data(), hints_[slot], kAnswerWordBits, rounded_.data());
-  std::ranges::transform(rounded_, common,
+  coefficients::rescaleSum(sum, hints_.at(slot), kAnswerWordBits, rounded.data());
+  std::ranges::transform(rounded, common,
                          [](std::uint32_t word) { return static_cast<std::uint16_t>(word); });
 }
 
-/// The transpose of evaluateHints. Each result is a sum of fewer than 512 digits, so it fits in 16 bits.
+/// The transpose of splitHints. Each result is a sum of fewer than 512 digits, so it fits in 16 bits.
 void Preparer::combineDigits(Polynomials<std::int16_t>& digits, std::size_t first, std::size_t count,
                              std::size_t power) {
   if (count == 1) {

@@ -1,14 +1,17 @@
 // Prepare: the work on a table that is done once for all queries. docs/matrix-pir.md defines its steps.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "shared/native/aligned_vector.h"
 #include "shared/native/packed.h"
 #include "shared/native/parameters.h"
+#include "workers/src/team.h"
 
 namespace sotto {
 
@@ -23,10 +26,14 @@ struct Prepared {
 /// before costs no allocation. Its results are the same, bit for bit, on every instruction set.
 class Preparer {
  public:
+  /// Does a short piece of other work, or returns false if there is none. Threads may call it at once.
+  using SpareWork = std::function<bool()>;
+
   Preparer();
 
-  /// `table` holds values from -128 to 127, and has at least one row.
-  void prepare(const PackedMatrix& table, Prepared& out);
+  /// `table` holds values from -128 to 127, and has at least one row. One step can't be shared out, and
+  /// meanwhile the rest of the team does `spareWork`.
+  void prepare(const PackedMatrix& table, Prepared& out, Team& team, const SpareWork& spareWork = {});
 
  private:
   /// Polynomials side by side. A cache line between them keeps equal indices out of the same cache set.
@@ -42,9 +49,24 @@ class Preparer {
     AlignedVector<T> values_;
   };
 
-  void computeHints(const PackedMatrix& table, const Band& band);
-  void evaluateHints(std::size_t first, std::size_t count, std::size_t power, std::size_t spacing);
-  void foldHints(const Band& band, std::uint16_t* common);
+  /// One thread's working memory.
+  struct Scratch {
+    Scratch();
+
+    /// A panel's columns, for one block of rows.
+    Polynomials<std::int16_t> columns;
+    AlignedVector<std::int16_t> small;
+    AlignedVector<double> values;
+    /// A polynomial that is in no slot. `split` writes to it, and it then changes places with that slot's.
+    double* spare = nullptr;
+  };
+
+  void makeRoom(const Band& band, std::size_t members);
+  void computeHints(const PackedMatrix& table, const Band& band, std::size_t panel, Scratch& scratch);
+  void evaluateHints(const Band& band, Team& team);
+  void splitHints(std::size_t first, std::size_t count, std::size_t stride, std::size_t power,
+                  Scratch& scratch);
+  void foldHints(const Band& band, std::uint16_t* common, Scratch& scratch);
   void combineDigits(Polynomials<std::int16_t>& digits, std::size_t first, std::size_t count,
                      std::size_t power);
 
@@ -53,17 +75,12 @@ class Preparer {
   /// alpha_l / N, transformed.
   std::array<AlignedVector<double>, kDigits> keyValues_;
 
-  /// First h_j in slot j, and then B_k in the slot of its point.
-  Polynomials<double> hints_;
+  /// First h_j in slot j, and then B_k in the slot of its point. They point into `reals_`.
+  std::array<double*, kBandColumns> hints_{};
+  Polynomials<double> reals_;
   /// For each l, first delta_kl(1 / X) in the slot of its point, and then column j of the key rows in slot j.
   std::array<Polynomials<std::int16_t>, kDigits> digits_;
-  /// Where the FFT leaves its value at the point X^(e * spacing), indexed by e / 4 (e is always 1 mod 4).
-  std::array<std::size_t, kBandColumns> slots_{};
-
-  AlignedVector<double> values_;
-  AlignedVector<double> sum_;
-  AlignedVector<std::int16_t> small_;
-  AlignedVector<std::uint32_t> rounded_;
+  std::vector<Scratch> scratch_;
 };
 
 }  // namespace sotto

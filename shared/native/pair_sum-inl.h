@@ -1,0 +1,45 @@
+// The one operation that the product is made of: multiply 16-bit values, and add them in pairs to 32-bit
+// sums. It is vpdpwssd with VNNI, vpmaddwd and vpaddd on other x86, smlal and smlal2 on NEON, and
+// i32x4.dot_i16x8_s and an add in wasm. Highway includes this file once for each instruction set.
+
+#if defined(SOTTO_PAIR_SUM_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SOTTO_PAIR_SUM_INL_H
+#undef SOTTO_PAIR_SUM_INL_H
+#else
+#define SOTTO_PAIR_SUM_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include "shared/native/packed.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sotto::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Words = hn::CappedTag<std::int32_t, PackedMatrix::kPanelColumns>;
+using Limbs = hn::Repartition<std::int16_t, Words>;
+
+/// A tile is two vectors wide, and each of its queries keeps a sum for each limb in each vector. That fills
+/// 24 of AVX-512's 32 registers, or 12 of 16 elsewhere. (NEON has 32, but needs two for every sum.)
+inline constexpr std::size_t kTileQueries = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 ? 6 : 3;
+
+/// A running sum of products of pairs. Some instruction sets keep it in two parts; others leave one unused.
+struct Sum {
+  hn::Vec<Words> first;
+  hn::Vec<Words> second;
+};
+
+HWY_INLINE Sum zeroSum() { return {.first = hn::Zero(Words()), .second = hn::Zero(Words())}; }
+
+HWY_INLINE void accumulate(Sum& sum, hn::Vec<Limbs> limbs, hn::Vec<Limbs> values) {
+  sum.first = hn::ReorderWidenMulAccumulate(Words(), limbs, values, sum.first, sum.second);
+}
+
+HWY_INLINE hn::Vec<Words> total(const Sum& sum) { return hn::RearrangeToOddPlusEven(sum.first, sum.second); }
+
+}  // namespace sotto::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

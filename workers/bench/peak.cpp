@@ -1,0 +1,94 @@
+// sotto-peak: how fast this core runs the product's multiply and add instructions when no memory is involved.
+// It prints, as JSON, the 16-bit multiply-adds a second for each instruction set, the best first.
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <iostream>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "workers/bench/peak.cpp"
+#include <hwy/foreach_target.h>  // Must come before highway.h.
+#include <hwy/highway.h>
+
+#include "shared/native/pair_sum-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sotto::HWY_NAMESPACE {
+namespace {
+
+/// Costs no instruction, but keeps the compiler from knowing the value or moving it out of its register.
+template <typename Vector>
+HWY_INLINE void hide([[maybe_unused]] Vector& vector) {
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128
+  asm volatile("" : "+v"(vector.raw));
+#elif HWY_TARGET_IS_NEON
+  asm volatile("" : "+w"(vector.raw));
+#else
+  hwy::PreventElision(vector);
+#endif
+}
+
+/// Returns the number of multiply-adds done. It keeps as many independent sums as the kernel's tile.
+std::size_t spinImpl(std::size_t rounds) {
+  constexpr std::size_t kSums = 4 * kTileQueries;
+  Sum sums[kSums];
+  HWY_UNROLL(24)
+  for (Sum& sum : sums) {
+    sum = zeroSum();
+  }
+  auto limbs = hn::Iota(Limbs(), 12345);
+  auto values = hn::Iota(Limbs(), -100);
+  hide(values);
+  for (std::size_t round = 0; round < rounds; ++round) {
+    HWY_UNROLL(24)
+    for (Sum& sum : sums) {
+      hide(limbs);
+      accumulate(sum, limbs, values);
+      hide(sum.first);
+    }
+  }
+  HWY_UNROLL(24)
+  for (const Sum& sum : sums) {
+    auto result = total(sum);
+    hide(result);
+  }
+  return rounds * kSums * hn::Lanes(Limbs());
+}
+
+}  // namespace
+}  // namespace sotto::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sotto {
+
+HWY_EXPORT(spinImpl);
+
+namespace {
+
+double multiplyAddsPerSecond() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::size_t kRounds = 100'000;
+  constexpr std::chrono::milliseconds kDuration{100};
+  HWY_DYNAMIC_DISPATCH(spinImpl)(kRounds);
+  const auto start = Clock::now();
+  std::size_t done = 0;
+  while (Clock::now() - start < kDuration) {
+    done += HWY_DYNAMIC_DISPATCH(spinImpl)(kRounds);
+  }
+  return static_cast<double>(done) / std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+}  // namespace
+}  // namespace sotto
+
+int main() {
+  const char* separator = "{";
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    std::cout << separator << '"' << hwy::TargetName(target) << "\":" << sotto::multiplyAddsPerSecond();
+    separator = ",";
+  }
+  std::cout << "}\n";
+}
+#endif
