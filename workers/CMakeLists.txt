@@ -3,6 +3,14 @@
 cmake_minimum_required(VERSION 3.24)
 project(sotto-workers LANGUAGES CXX)
 
+option(SOTTO_SANITIZE "Check our own code with ASan and UBSan" OFF)
+if(SOTTO_SANITIZE)
+  # The library's assertions catch an index that is past a container's end but still inside some allocation.
+  add_compile_options(-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow
+    -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 add_subdirectory(../shared/native shared)
 
 add_library(sotto-core STATIC
@@ -10,10 +18,13 @@ add_library(sotto-core STATIC
   src/fastpir/fastpir_table.cpp
   src/fastpir/operands.cpp
   src/frames.cpp
+  src/matrix/answer_batch.cpp
   src/matrix/coefficients.cpp
   src/matrix/matrix_table.cpp
   src/matrix/ntt.cpp
   src/matrix/prepare.cpp
+  src/memory.cpp
+  src/serve.cpp
   src/team.cpp
   src/worker.cpp)
 find_package(Threads REQUIRED)
@@ -24,14 +35,25 @@ target_compile_options(sotto-core PRIVATE -ffp-contract=off)
 add_executable(sotto-worker src/main.cpp)
 target_link_libraries(sotto-worker PRIVATE sotto-core)
 
+# The benchmark's yardsticks. The linker takes seal_ntt.cpp's functions, and so never looks for the library's.
+add_executable(sotto-scalar-worker EXCLUDE_FROM_ALL src/main.cpp bench/seal_ntt.cpp)
+target_link_libraries(sotto-scalar-worker PRIVATE sotto-core)
+add_executable(sotto-peak EXCLUDE_FROM_ALL bench/peak.cpp)
+target_link_libraries(sotto-peak PRIVATE sotto-shared)
+add_custom_target(sotto-bench DEPENDS sotto-scalar-worker sotto-peak)
+
 find_package(GTest REQUIRED)
 include(GoogleTest)
 enable_testing()
 
 add_executable(sotto-tests EXCLUDE_FROM_ALL
   test/arithmetic_test.cpp
+  test/fastpir_test.cpp
   test/kernels_test.cpp
+  test/memory_test.cpp
+  test/pipe_test.cpp
   test/reference.cpp
+  test/team_test.cpp
   test/worker_test.cpp)
 target_link_libraries(sotto-tests PRIVATE sotto-core GTest::gtest_main)
 target_compile_definitions(sotto-tests PRIVATE

@@ -41,6 +41,7 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
   const pool = new WorkerPool({
     size: config.workers,
     threads: config.threads,
+    memoryMib: config.workerMemoryMib,
     executable: WORKER_PROGRAM,
     log: app.log,
   });

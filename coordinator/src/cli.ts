@@ -42,6 +42,10 @@ program
   )
   .option('--workers <number>', 'native worker processes (default: 1)')
   .option('--threads <number>', 'threads in each worker (default: the cores, shared among the workers)')
+  .option(
+    '--worker-memory-mib <number>',
+    "each worker's memory limit (default: half the machine's or container's, shared among the workers)",
+  )
   .option('--log-level <level>', `${LOG_LEVELS.join(', ')} (default: warn)`)
   .addHelpText(
     'after',

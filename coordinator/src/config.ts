@@ -53,6 +53,7 @@ const settings = z.strictObject({
   minRows: whole(PLAN_LIMITS.rows).default(DEFAULTS.minRows),
   workers: whole([1, 256]).default(1),
   threads: whole([1, MAX_THREADS]).optional(),
+  workerMemoryMib: whole([64, 2 ** 24]).optional(),
   logLevel: oneOf(LOG_LEVELS).default('warn'),
 });
 
@@ -77,6 +78,8 @@ export interface Config {
   readonly workers: number;
   /** In each worker. */
   readonly threads: number;
+  /** For each worker. Without it, the pool chooses. */
+  readonly workerMemoryMib: number | undefined;
   readonly logLevel: (typeof LOG_LEVELS)[number];
 }
 
@@ -122,6 +125,7 @@ export function readConfig(input: Settings): Config {
     maxPerAddress: given.maxPerAddress,
     workers: given.workers,
     threads: given.threads ?? Math.min(Math.ceil(availableParallelism() / given.workers), MAX_THREADS),
+    workerMemoryMib: given.workerMemoryMib,
     logLevel: given.logLevel,
   };
 }

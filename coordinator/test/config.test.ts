@@ -18,6 +18,7 @@ test.each([
     { pir: 'fastpir', tickMs: '480', maxUsers: '99' },
     { profile: { ...PROFILES.fastpir, tickMs: 480 }, maxRows: 99 },
   ],
+  [{ workerMemoryMib: '512' }, { workerMemoryMib: 512 }],
   [{ maxUsers: '10' }, { minRows: 10, maxRows: 10 }],
 ])('reads %o', (settings, config) => {
   expect(readConfig(settings)).toMatchObject(config);
@@ -29,6 +30,7 @@ test.each([
   [{ port: '' }, '--port'],
   [{ data: '' }, '--data must not be empty'],
   [{ profile: 'fast' }, '--profile must be one of talk, crowd'],
+  [{ workerMemoryMib: '1' }, '--worker-memory-mib must be a whole number from 64'],
   [{ pir: 'fast' }, '--pir must be one of matrix, fastpir'],
   [{ pir: 'fastpir', profile: 'crowd' }, /--profile .* --pir fastpir/],
   [{ workers: '0', logLevel: 'loud' }, /--workers .*\n--log-level/],

@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <new>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -31,6 +32,10 @@ void writeAll(int descriptor, Bytes bytes) {
   }
 }
 
+[[noreturn]] void failInside(std::size_t length) {
+  throw std::runtime_error("the input ended inside a frame of " + std::to_string(length) + " bytes");
+}
+
 }  // namespace
 
 std::optional<Frame> FrameReader::next() {
@@ -53,12 +58,20 @@ std::optional<Frame> FrameReader::next() {
   for (std::size_t filled = 0; filled < length;) {
     if (filled == buffer_.size()) {
       const std::size_t size = std::min<std::size_t>(length, filled + std::max(filled, kLeastGrowth));
-      buffer_.reserve(size);
+      try {
+        buffer_.reserve(size);
+      } catch (const std::bad_alloc&) {
+        release();
+        if (!skip(length - filled)) {
+          failInside(length);
+        }
+        throw;
+      }
       buffer_.resize(size);
     }
     const std::size_t wanted = std::min<std::size_t>(length, buffer_.size()) - filled;
     if (fill(std::span(buffer_).subspan(filled, wanted)) < wanted) {
-      throw std::runtime_error("the input ended inside a frame of " + std::to_string(length) + " bytes");
+      failInside(length);
     }
     filled += wanted;
   }
@@ -79,6 +92,18 @@ std::size_t FrameReader::fill(std::span<std::uint8_t> out) const {
     }
   }
   return filled;
+}
+
+bool FrameReader::skip(std::size_t count) const {
+  std::array<std::uint8_t, std::size_t{1} << 16> unwanted{};
+  for (std::size_t left = count; left > 0;) {
+    const std::size_t wanted = std::min(left, unwanted.size());
+    if (fill(std::span(unwanted).first(wanted)) < wanted) {
+      return false;
+    }
+    left -= wanted;
+  }
+  return true;
 }
 
 void writeFrame(int descriptor, const Frame& frame) {

@@ -25,11 +25,17 @@ class FrameReader {
 
   /// Waits for a frame, whose body is valid until the next call. Gives nothing if the pipe closes between
   /// frames. Throws if it closes inside one or a length is past the limit; no frame can be found after that.
+  /// Throws std::bad_alloc if there is no room for the frame, which is then skipped.
   std::optional<Frame> next();
+
+  /// Frees the memory that is otherwise kept for the next frame.
+  void release() { buffer_ = std::vector<std::uint8_t>(); }
 
  private:
   /// Reads until `out` is full or the pipe closes, and returns how much came.
   [[nodiscard]] std::size_t fill(std::span<std::uint8_t> out) const;
+  /// Reads past `count` bytes, and returns whether they all came.
+  [[nodiscard]] bool skip(std::size_t count) const;
 
   int descriptor_;
   std::vector<std::uint8_t> buffer_;

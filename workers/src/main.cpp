@@ -6,8 +6,7 @@
 #include <exception>
 #include <iostream>
 
-#include "workers/src/frames.h"
-#include "workers/src/worker.h"
+#include "workers/src/serve.h"
 
 int main(int argc, char** /*argv*/) {
   if (argc > 1 || isatty(STDIN_FILENO) != 0) {
@@ -19,11 +18,7 @@ int main(int argc, char** /*argv*/) {
   // worker waits for its pipe to close instead.
   static_cast<void>(std::signal(SIGINT, SIG_IGN));
   try {
-    sotto::Worker worker([](const sotto::Frame& reply) { sotto::writeFrame(STDOUT_FILENO, reply); });
-    sotto::FrameReader reader(STDIN_FILENO);
-    while (const auto request = reader.next()) {
-      worker.handle(*request);
-    }
+    sotto::serve(STDIN_FILENO, STDOUT_FILENO);
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
     std::cerr << "sotto-worker: " << error.what() << '\n';

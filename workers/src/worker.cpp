@@ -54,15 +54,23 @@ class Worker::Fields {
   Bytes rest_;
 };
 
-void Worker::handle(const Frame& request) {
+bool Worker::handle(const Frame& request) {
   try {
     Fields fields(request.body);
     dispatch(request.type, fields);
   } catch (const Refusal& refusal) {
     reply(ReplyType::Error, bytesOf(std::string_view(refusal.what())));
-  } catch (const std::bad_alloc&) {
-    reply(ReplyType::Error, bytesOf(std::string_view("the worker is out of memory")));
+  } catch (const std::bad_alloc& error) {
+    replyFull(error);
+    return false;
   }
+  return true;
+}
+
+void Worker::replyFull(const std::bad_alloc& cause) {
+  const bool isOurs = dynamic_cast<const OverLimit*>(&cause) != nullptr;
+  reply(ReplyType::Full,
+        bytesOf(std::string_view(isOurs ? cause.what() : "the system has no more memory for the worker")));
 }
 
 void Worker::dispatch(std::uint8_t type, Fields& fields) {
@@ -92,6 +100,7 @@ void Worker::dispatch(std::uint8_t type, Fields& fields) {
       Table& table = tableNamed(fields.word("table"));
       const std::uint32_t slot = fields.word("slot");
       const std::uint32_t rows = fields.word("number of rows");
+      const KeepReserve reserve;
       table.setQuery(slot, rows, fields.rest());
       break;
     }
@@ -111,13 +120,18 @@ void Worker::hello(Fields& fields) {
   if (version != kProtocolVersion) {
     refuse("this worker speaks protocol version ", kProtocolVersion, ", not ", version);
   }
-  const std::uint32_t threads = fields.lastWord("number of threads");
+  const std::uint32_t threads = fields.word("number of threads");
+  const std::uint32_t limitMib = fields.lastWord("memory limit");
   requireCount("the number of threads", threads, kMaxThreads);
+  if (limitMib * kMebibyte < memoryInUse()) {
+    refuse("a memory limit of ", limitMib, " MiB is less than the worker holds already");
+  }
   try {
     team_.resize(threads);
   } catch (const std::system_error& error) {
     refuse("can't start ", threads, " threads: ", error.what());
   }
+  limit_.set(limitMib * kMebibyte);
   reply(ReplyType::Done, bytesOf(std::string_view(productInstructionSet())));
 }
 

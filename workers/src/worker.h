@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <new>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "workers/src/frames.h"
 #include "workers/src/matrix/prepare.h"
+#include "workers/src/memory.h"
 #include "workers/src/table.h"
 #include "workers/src/team.h"
 
@@ -27,7 +29,7 @@ enum class RequestType : std::uint8_t {
   Answer = 7,
 };
 
-enum class ReplyType : std::uint8_t { Done = 128, Error = 129, Part = 130 };
+enum class ReplyType : std::uint8_t { Done = 128, Error = 129, Part = 130, Full = 131 };
 
 inline constexpr std::uint32_t kMatrixScheme = 1;
 inline constexpr std::uint32_t kFastPirScheme = 2;
@@ -38,8 +40,12 @@ class Worker final : private PartSink {
 
   explicit Worker(Send send) : send_(std::move(send)) {}
 
-  /// Sends any number of parts, and then exactly one Done or Error, whatever the request holds.
-  void handle(const Frame& request);
+  /// Sends any number of parts, and then exactly one Done, Error or Full, whatever the request holds. Returns
+  /// false if it was Full.
+  bool handle(const Frame& request);
+
+  /// Ends a request that there was no memory for.
+  void replyFull(const std::bad_alloc& cause);
 
  private:
   class Fields;
@@ -53,6 +59,7 @@ class Worker final : private PartSink {
   void part(Bytes bytes) override;
 
   Send send_;
+  MemoryLimit limit_;
   Team team_;
   Preparer preparer_;
   std::unordered_map<std::uint32_t, std::unique_ptr<Table>> tables_;

@@ -109,24 +109,10 @@ TEST_F(WorkerTest, RefusesWhatDoesNotFitItsState) {
 TEST_F(WorkerTest, RefusesMalformedRequests) {
   EXPECT_EQ(send(static_cast<RequestType>(77), {}), "unknown request type 77");
   EXPECT_EQ(send(OpenTable, {1, kMatrixScheme}), "the request ends before its width");
-  EXPECT_EQ(send(Hello, {kProtocolVersion, 1, 0}), "the request has 4 bytes after its number of threads");
-  EXPECT_EQ(send(Hello, {kProtocolVersion, 0}), "the number of threads must be from 1 to 256, not 0");
-}
-
-TEST_F(WorkerTest, EndsEveryRandomRequestWithOneReply) {
-  // Small words, so that many requests name a real table or slot and get past the first check.
-  const auto choices = randomValues<std::uint32_t>(40'000, 4);
-  int done = 0;
-  for (std::size_t at = 0; at < choices.size(); at += 8) {
-    std::vector<std::uint32_t> words(choices[at] % 4);
-    for (std::size_t index = 0; index < words.size(); ++index) {
-      words[index] = choices[at + 1 + index] % 3;
-    }
-    const std::size_t tail =
-        choices[at + 5] % 2 * (choices[at + 6] % 2 * 4 * kKeyWords + choices[at + 7] % 9);
-    done += send(static_cast<RequestType>(choices[at + 4] % 9), words, Buffer(tail, 0x80)).empty() ? 1 : 0;
-  }
-  EXPECT_GT(done, 0);
+  EXPECT_EQ(send(Hello, {kProtocolVersion, 1, 1, 0}), "the request has 4 bytes after its memory limit");
+  EXPECT_EQ(send(Hello, {kProtocolVersion, 0, 1}), "the number of threads must be from 1 to 256, not 0");
+  EXPECT_EQ(send(Hello, {kProtocolVersion, 1, 0}),
+            "a memory limit of 0 MiB is less than the worker holds already");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 /** The pool of native worker processes, and the private tables that they serve. */
 
+import { totalmem } from 'node:os';
 import { checkWidth, PIR_SCHEMES, type PirScheme } from '@sotto/shared/pir';
 import type { PrivateTable } from './private-table.ts';
 import { Shard } from './shard.ts';
@@ -11,9 +12,17 @@ export interface WorkerPoolOptions {
   readonly size: number;
   /** The threads in each, 1 by default. Threads share one Prepare, which processes would each repeat. */
   readonly threads?: number;
+  /** The most memory that each may hold. By default they share half of the machine's, or of its cgroup's. */
+  readonly memoryMib?: number | undefined;
   /** The path of `sotto-worker`. */
   readonly executable: string;
   readonly log?: Log | undefined;
+}
+
+/** Only half, because the coordinator keeps a copy of all that its workers hold. */
+function defaultMemoryMib(workers: number): number {
+  const bytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  return Math.ceil(bytes / 2 / workers / 2 ** 20);
 }
 
 export class WorkerPool {
@@ -30,10 +39,14 @@ export class WorkerPool {
       throw new RangeError(`A pool needs a whole number of workers, at least 1, not ${options.size}`);
     }
     this.#options = options;
+    const resources = {
+      threads: options.threads ?? 1,
+      memoryMib: options.memoryMib ?? defaultMemoryMib(options.size),
+    };
     this.#workers = Array.from(
       { length: options.size },
       (_, index) =>
-        new Supervisor(options.executable, options.threads ?? 1, {
+        new Supervisor(options.executable, resources, {
           onReady: () => this.#onReady(index),
           onEnded: (cause, started) => this.#onEnded(index, cause, started),
         }),

@@ -10,7 +10,7 @@ export interface EncryptedQuery {
 export interface ChannelAnswer {
   /**
    * The tag of the query that was really answered. It is 0, and `own` is random, where the channel has no
-   * query or one with fewer rows than the table.
+   * query, one with fewer rows than the table, or one that its worker had no room for.
    */
   readonly tag: number;
   readonly own: Uint8Array;
@@ -48,6 +48,8 @@ export interface PublishReport {
   /** How many readers got this version, and how many missed it. */
   readonly answered: number;
   readonly skipped: number;
+  /** Says why, if a worker had no room for this version or for some standing query. */
+  readonly refusal?: Error | undefined;
 }
 
 export interface PrivateTable {
@@ -61,7 +63,8 @@ export interface PrivateTable {
   publish(version: number, rows: Uint8Array): Promise<PublishReport>;
   /**
    * Answers `query` once, from the latest published version, even if a worker restarts meanwhile. Rejects
-   * if the query is malformed or too short, nothing is published, or too many reads are waiting.
+   * if the query is malformed or too short, nothing is published, too many reads are waiting, or the worker has
+   * no room.
    */
   readOnce(query: EncryptedQuery): Promise<OneShotAnswer>;
   close(): void;

@@ -5,7 +5,7 @@
 
 import { type PirScheme, pirSizes } from '@sotto/shared/pir';
 import type { EncryptedQuery } from './private-table.ts';
-import { type WorkerProcess, WorkerRefusal } from './worker-process.ts';
+import { WorkerFull, type WorkerProcess, WorkerRefusal } from './worker-process.ts';
 import { parseTimings, type Request, requests, type Timings } from './worker-protocol.ts';
 
 /** Queries are sent ahead of need only while the worker is less than this far behind. */
@@ -34,43 +34,84 @@ export interface AnswerSink {
   onOwn(own: Uint8Array, index: number): void;
 }
 
+/** The worker had no room for the query at `index`, so none was answered. */
+export class QueryRefused extends WorkerFull {
+  constructor(
+    readonly index: number,
+    refusal: WorkerFull,
+  ) {
+    super(refusal.message);
+  }
+}
+
+/** Something sent for the worker to keep. Later requests don't wait to learn whether there was room for it. */
+interface Load {
+  refusal?: WorkerFull;
+}
+
+interface QueryLoad extends Load {
+  readonly slot: number;
+}
+
 export class Replica {
-  readonly #slots = new Map<EncryptedQuery, number>();
+  readonly #table: Load = {};
+  readonly #queries = new Map<EncryptedQuery, QueryLoad>();
   readonly #freeSlots: number[] = [];
-  #snapshot: Snapshot | undefined;
+  #rows: (Load & { readonly snapshot: Snapshot }) | undefined;
 
   constructor(
     readonly process: WorkerProcess,
     private readonly spec: TableSpec,
   ) {
-    this.#send(requests.openTable(spec.id, spec.scheme, spec.width));
+    this.#send(requests.openTable(spec.id, spec.scheme, spec.width), this.#table);
+  }
+
+  /** True if the worker had no room to open the table. This replica then sends nothing more. */
+  get isRefused(): boolean {
+    return this.#table.refusal !== undefined;
+  }
+
+  /** Why the worker had no room for `query`, if that is known. It is not sent again unless it is dropped. */
+  refusalOf(query: EncryptedQuery): WorkerFull | undefined {
+    return this.#queries.get(query)?.refusal;
   }
 
   /** Sends a query now, to keep it off the next tick's critical path, unless the worker is behind. */
   offer(query: EncryptedQuery): void {
-    if (this.process.backlogBytes < EAGER_BACKLOG_BYTES) this.#slotOf(query);
+    if (this.process.backlogBytes < EAGER_BACKLOG_BYTES) this.#load(query);
   }
 
   /** Frees the worker's copy. Answers that were already asked for still come. */
   drop(query: EncryptedQuery): void {
-    const slot = this.#slots.get(query);
-    if (slot === undefined) return;
-    this.#slots.delete(query);
-    this.#freeSlots.push(slot);
-    this.#send(requests.dropQuery(this.spec.id, slot));
+    const load = this.#queries.get(query);
+    if (!load) return;
+    this.#queries.delete(query);
+    this.#freeSlots.push(load.slot);
+    if (!load.refusal) this.#send(requests.dropQuery(this.spec.id, load.slot), load);
   }
 
-  /** Answers `queries`, none of which may be shorter than `snapshot`. Rejects if the worker is lost. */
+  /**
+   * Answers `queries`, none of which may be shorter than `snapshot`. Rejects if the worker is lost, and with a
+   * WorkerFull if it has no room for the rows, a query or the work.
+   */
   async answer(snapshot: Snapshot, queries: readonly EncryptedQuery[], sink: AnswerSink): Promise<Timings> {
     const { id, scheme, width } = this.spec;
     const sizes = pirSizes(scheme, { rows: snapshot.rows, width });
-    const slots = queries.map((query) => this.#slotOf(query));
-    if (this.#snapshot !== snapshot) this.#send(requests.setRows(id, snapshot.bytes));
-    this.#snapshot = snapshot;
+    if (this.#table.refusal) throw this.#table.refusal;
+    // The rows go first: they serve every query, so they have the first claim on memory.
+    if (this.#rows?.snapshot !== snapshot || this.#rows.refusal) {
+      this.#rows = { snapshot };
+      this.#send(requests.setRows(id, snapshot.bytes), this.#rows);
+    }
+    const rows = this.#rows;
+    const loads = queries.map((query) => this.#load(query));
+    const slots = loads.map(({ slot }) => slot);
 
     let hasCommon = false;
     let count = 0;
     const onPart = (body: Buffer): void => {
+      // These would be answers from an older version.
+      if (rows.refusal) return;
       const fits = hasCommon
         ? body.length % sizes.ownBytes === 0 && count + body.length / sizes.ownBytes <= slots.length
         : body.length === sizes.commonBytes;
@@ -86,7 +127,15 @@ export class Replica {
       }
     };
     const extraPatienceMs = ((sizes.keyBytes + sizes.selectorBytes) * width) / SLOWEST_WORK_PER_MS;
-    const done = await this.process.call(requests.answer(id, slots), { onPart, extraPatienceMs });
+    const done = await this.process
+      .call(requests.answer(id, slots), { onPart, extraPatienceMs })
+      .catch((error: Error) => {
+        const index = loads.findIndex(({ refusal }) => refusal);
+        const refusal = loads[index]?.refusal;
+        if (!(error instanceof WorkerRefusal)) throw error;
+        throw this.#table.refusal ?? rows.refusal ?? (refusal ? new QueryRefused(index, refusal) : error);
+      });
+    if (rows.refusal) throw rows.refusal;
     if (!hasCommon || count < slots.length) {
       throw new Error(`The worker gave ${count} answers to ${slots.length} queries`);
     }
@@ -94,23 +143,31 @@ export class Replica {
   }
 
   close(): void {
-    this.#send(requests.closeTable(this.spec.id));
+    this.#send(requests.closeTable(this.spec.id), this.#table);
   }
 
-  #slotOf(query: EncryptedQuery): number {
-    let slot = this.#slots.get(query);
-    if (slot === undefined) {
-      slot = this.#freeSlots.pop() ?? this.#slots.size;
-      this.#slots.set(query, slot);
-      this.#send(requests.setQuery(this.spec.id, slot, query));
+  #load(query: EncryptedQuery): QueryLoad {
+    let load = this.#queries.get(query);
+    if (!load) {
+      load = { slot: this.#freeSlots.pop() ?? this.#queries.size };
+      this.#queries.set(query, load);
+      this.#send(requests.setQuery(this.spec.id, load.slot, query), load);
     }
-    return slot;
+    return load;
   }
 
-  /** After a refusal this record of the worker's state would be wrong, so the worker starts afresh. */
-  #send(request: Request): void {
-    this.process.call(request).catch((error: Error) => {
-      if (error instanceof WorkerRefusal) this.process.kill(`it refused a request: ${error.message}`);
+  /**
+   * Sends a request that makes or frees `load`. After a refusal that a lack of room doesn't explain, this record
+   * of the worker's state would be wrong, so the worker starts afresh.
+   */
+  #send(request: Request, load: Load): void {
+    if (this.isRefused) return;
+    const onFull = (error: WorkerFull): void => {
+      load.refusal = error;
+    };
+    this.process.call(request, { onFull }).catch((error: Error) => {
+      if (!(error instanceof WorkerRefusal) || load.refusal || this.isRefused) return;
+      this.process.kill(`it refused a request: ${error.message}`);
     });
   }
 }

@@ -3,15 +3,17 @@
 import { randomFillSync } from 'node:crypto';
 import { pirSizes } from '@sotto/shared/pir';
 import type { Answer, EncryptedQuery, OneShotAnswer, PublishReport } from './private-table.ts';
-import { Replica, type Snapshot, type TableSpec } from './replica.ts';
+import { QueryRefused, Replica, type Snapshot, type TableSpec } from './replica.ts';
 import type { Log } from './supervisor.ts';
-import { WorkerLost, type WorkerProcess } from './worker-process.ts';
+import { WorkerFull, WorkerLost, type WorkerProcess } from './worker-process.ts';
 
 const MAX_WAITING_READS = 1024;
 /** One-shot reads go in batches of this size, so that standing queries never wait long behind them. */
 const READS_PER_BATCH = 32;
 /** A read that has seen this many workers end gives up, as the next is unlikely to do better. */
 const MAX_LOSSES_PER_READ = 5;
+/** A full worker refuses something every tick, which would flood the log. */
+const FULL_WARNING_INTERVAL_MS = 60_000;
 
 export interface StandingQuery extends EncryptedQuery {
   readonly tag: number;
@@ -48,6 +50,7 @@ export class Shard {
   /** Unanswered reads, oldest first, including those that are with the worker. */
   readonly #reads = new Set<Read>();
   #reading = false;
+  #warnedFullAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly spec: TableSpec,
@@ -132,6 +135,7 @@ export class Shard {
   }
 
   #use(): Replica | undefined {
+    if (this.#replica?.isRefused) this.#replica = undefined;
     if (this.#process) this.#replica ??= new Replica(this.#process, this.spec);
     return this.#replica;
   }
@@ -157,8 +161,13 @@ export class Shard {
     const { ownBytes } = pirSizes(this.spec.scheme, { rows, width: this.spec.width });
     // The queries are fixed here, so a tag names what was answered even if its channel changes meanwhile.
     const queries: StandingQuery[] = [];
+    let refusal: WorkerFull | undefined;
     const turns = Array.from(this.#readers, (reader) => {
-      const usable = reader.channels.map((query) => (query && query.rows >= rows ? query : undefined));
+      const usable = reader.channels.map((query) => {
+        const refused = query && replica.refusalOf(query);
+        refusal ??= refused;
+        return query && !refused && query.rows >= rows ? query : undefined;
+      });
       for (const query of usable) if (query) queries.push(query);
       return { reader, usable, ownsNeeded: queries.length };
     });
@@ -192,10 +201,21 @@ export class Shard {
         },
       });
     } catch (error) {
+      // Nobody has been answered yet, and the replica now knows which queries to leave out.
+      if (error instanceof QueryRefused && replica === this.#replica)
+        return this.#answerReaders(replica, snapshot);
+      if (error instanceof WorkerFull) refusal = error;
       // The pool has its own warning for a lost worker.
-      if (!(error instanceof WorkerLost)) this.log?.warn({ err: error }, 'A worker could not answer');
+      else if (!(error instanceof WorkerLost)) this.log?.warn({ err: error }, 'A worker could not answer');
     }
-    return { ...timings, answered, skipped: turns.length - answered };
+    if (refusal) this.#warnFull(refusal);
+    return { ...timings, answered, skipped: turns.length - answered, refusal };
+  }
+
+  #warnFull({ message }: WorkerFull): void {
+    if (performance.now() < this.#warnedFullAtMs + FULL_WARNING_INTERVAL_MS) return;
+    this.#warnedFullAtMs = performance.now();
+    this.log?.warn({ table: this.spec.id, cause: message }, 'A worker is full, so some reads go unanswered');
   }
 
   #deliver(reader: ReaderState, answer: Answer): boolean {
@@ -219,13 +239,13 @@ export class Shard {
     this.#reading = false;
   }
 
-  async #answerReads(replica: Replica, snapshot: Snapshot): Promise<void> {
+  async #answerReads(replica: Replica, snapshot: Snapshot, most: number = READS_PER_BATCH): Promise<void> {
     const batch: Read[] = [];
     for (const read of this.#reads) {
       if (read.query.rows < snapshot.rows) {
         const problem = `The query has ${read.query.rows} rows, but the table has ${snapshot.rows}`;
         this.#fail(read, new RangeError(problem));
-      } else if (batch.push(read) === READS_PER_BATCH) break;
+      } else if (batch.push(read) === most) break;
     }
     if (batch.length === 0) return;
 
@@ -246,8 +266,16 @@ export class Shard {
       await answering;
     } catch (error) {
       // The reads stay queued for the next worker. Until this one is gone, trying again would only spin.
-      if (error instanceof WorkerLost) await replica.process.ended;
-      else for (const read of batch) this.#fail(read, error as Error);
+      if (error instanceof WorkerLost) {
+        await replica.process.ended;
+        return;
+      }
+      // A read fails for lack of room only if it doesn't fit by itself.
+      if (error instanceof QueryRefused && error.index > 0)
+        return this.#answerReads(replica, snapshot, error.index);
+      if (error instanceof WorkerFull) this.#warnFull(error);
+      for (const read of error instanceof QueryRefused ? batch.slice(0, 1) : batch)
+        this.#fail(read, error as Error);
     }
   }
 

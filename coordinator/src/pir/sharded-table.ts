@@ -74,6 +74,7 @@ export class ShardedTable implements PrivateTable {
       productMs: Math.max(0, ...reports.map((report) => report.productMs)),
       answered: reports.reduce((sum, report) => sum + report.answered, 0),
       skipped: reports.reduce((sum, report) => sum + report.skipped, 0),
+      refusal: reports.find((report) => report.refusal)?.refusal,
     }));
   }
 

@@ -1,7 +1,7 @@
 /** Keeps one worker running: restarts it at once when it ends, and backs off only if it keeps ending. */
 
 import { WorkerProcess, WorkerRefusal } from './worker-process.ts';
-import { requests } from './worker-protocol.ts';
+import { type Resources, requests } from './worker-protocol.ts';
 
 /** A worker that lived this long was not in a crash loop. */
 const STABLE_MS = 2000;
@@ -32,7 +32,7 @@ export class Supervisor {
 
   constructor(
     private readonly executable: string,
-    private readonly threads: number,
+    private readonly resources: Resources,
     private readonly events: SupervisorEvents,
   ) {
     this.#start();
@@ -67,7 +67,7 @@ export class Supervisor {
     }
     this.#current = worker;
     void worker.ended.then((cause) => this.#onEnded(cause, performance.now() - startedAt));
-    worker.call(requests.hello(this.threads), { extraPatienceMs: START_PATIENCE_MS }).then(
+    worker.call(requests.hello(this.resources), { extraPatienceMs: START_PATIENCE_MS }).then(
       () => {
         if (this.#closed) return;
         this.#ready = true;

@@ -12,7 +12,12 @@ const STDERR_TAIL_CHARS = 2000;
 
 /** The worker is alive, but would not do what was asked. */
 export class WorkerRefusal extends Error {
-  override readonly name = 'WorkerRefusal';
+  override readonly name: string = 'WorkerRefusal';
+}
+
+/** The request would have passed the worker's memory limit. The worker still has all else that it was given. */
+export class WorkerFull extends WorkerRefusal {
+  override readonly name: string = 'WorkerFull';
 }
 
 /** The process ended before it replied. */
@@ -25,12 +30,15 @@ export interface CallOptions {
   readonly extraPatienceMs?: number;
   /** If this throws, the worker counts as broken and is killed. */
   readonly onPart?: (body: Buffer) => void;
+  /** Unlike the rejection, this comes before any reply to a later request. */
+  readonly onFull?: (error: WorkerFull) => void;
 }
 
 interface Call {
   readonly bytes: number;
   readonly patienceMs: number;
   readonly onPart: CallOptions['onPart'];
+  readonly onFull: CallOptions['onFull'];
   resolve(body: Buffer): void;
   reject(error: Error): void;
 }
@@ -74,13 +82,13 @@ export class WorkerProcess {
   }
 
   /** Resolves with the body of the `done` reply. Rejects with WorkerRefusal or WorkerLost. */
-  call(request: Request, { extraPatienceMs = 0, onPart }: CallOptions = {}): Promise<Buffer> {
+  call(request: Request, { extraPatienceMs = 0, onPart, onFull }: CallOptions = {}): Promise<Buffer> {
     if (this.#cause !== undefined) return Promise.reject(new WorkerLost(this.#cause));
     return new Promise((resolve, reject) => {
       const bytes = request.reduce((sum, piece) => sum + piece.length, 0);
       const patienceMs = BASE_PATIENCE_MS + bytes / SLOWEST_BYTES_PER_MS + extraPatienceMs;
       this.#backlogBytes += bytes;
-      if (this.#calls.push({ bytes, patienceMs, onPart, resolve, reject }) === 1) this.#watch();
+      if (this.#calls.push({ bytes, patienceMs, onPart, onFull, resolve, reject }) === 1) this.#watch();
       const { stdin } = this.#child;
       stdin.cork();
       for (const piece of request) stdin.write(piece);
@@ -113,7 +121,11 @@ export class WorkerProcess {
     }
     if (type === ReplyType.done) call.resolve(body);
     else if (type === ReplyType.error) call.reject(new WorkerRefusal(body.toString()));
-    else throw new Error(`it sent an unexpected reply of type ${type}`);
+    else if (type === ReplyType.full) {
+      const error = new WorkerFull(body.toString());
+      call.onFull?.(error);
+      call.reject(error);
+    } else throw new Error(`it sent an unexpected reply of type ${type}`);
     this.#calls.shift();
     this.#backlogBytes -= call.bytes;
   }

@@ -15,9 +15,15 @@ const RequestType = {
   answer: 7,
 } as const;
 
-export const ReplyType = { done: 128, error: 129, part: 130 } as const;
+export const ReplyType = { done: 128, error: 129, part: 130, full: 131 } as const;
 
 const SCHEME_CODES: Record<PirScheme, number> = { matrix: 1, fastpir: 2 };
+
+/** What one worker may use. */
+export interface Resources {
+  readonly threads: number;
+  readonly memoryMib: number;
+}
 
 const HEADER_BYTES = 5;
 /** Far above any real reply, so that a corrupt length is refused rather than allocated. */
@@ -40,8 +46,8 @@ function frame(type: number, words: readonly number[], ...tails: Uint8Array[]): 
 }
 
 export const requests = {
-  hello: (threads: number, version: number = WORKER_PROTOCOL_VERSION): Request =>
-    frame(RequestType.hello, [version, threads]),
+  hello: ({ threads, memoryMib }: Resources, version: number = WORKER_PROTOCOL_VERSION): Request =>
+    frame(RequestType.hello, [version, threads, memoryMib]),
   openTable: (table: number, scheme: PirScheme, width: number): Request =>
     frame(RequestType.openTable, [table, SCHEME_CODES[scheme], width]),
   closeTable: (table: number): Request => frame(RequestType.closeTable, [table]),

@@ -27,7 +27,7 @@ function noisier(own: Uint8Array, share: number): Uint8Array {
 const { rows: mostRows, bytes: mostBytes } = TABLE_LIMITS.fastpir;
 it.each([
   [mostRows, mostBytes / mostRows],
-  [Math.floor(mostBytes / 9216), 9216],
+  [16_385, Math.floor(mostBytes / 16_385)],
   [Math.floor(mostBytes / 9361), 9361],
   [mostBytes / MAX_TABLE_WIDTH, MAX_TABLE_WIDTH],
 ])(

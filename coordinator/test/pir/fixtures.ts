@@ -19,12 +19,12 @@ export interface TestPool {
 }
 
 /** A pool that is closed when the test ends. It has not yet answered. */
-export function makePool(size: number = 1, executable: string = WORKER): TestPool {
+export function makePool(size: number = 1, executable: string = WORKER, memoryMib?: number): TestPool {
   const warnings: string[] = [];
   const log = {
     warn: (details: object, text: string) => warnings.push(`${text} ${JSON.stringify(details)}`),
   };
-  const pool = new WorkerPool({ size, executable, log });
+  const pool = new WorkerPool({ size, executable, memoryMib, log });
   onTestFinished(() => pool.close());
   return { pool, warnings };
 }

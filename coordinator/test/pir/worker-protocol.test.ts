@@ -7,7 +7,7 @@ import { WORKER } from './fixtures.ts';
 
 const EXCHANGE = Buffer.concat([
   ...requests.openTable(1, 'matrix', 2),
-  ...requests.hello(1, 99),
+  ...requests.hello({ threads: 1, memoryMib: 64 }, 99),
   ...requests.setRows(1, new Uint8Array(6)),
   ...requests.answer(1, []),
 ]);

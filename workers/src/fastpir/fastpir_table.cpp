@@ -31,7 +31,7 @@ void FastPirTable::setRows(Bytes rows) {
   }
   requireCount("a table's number of rows", rows.size() / width_, kMaxRows);
   requireCount("a table's size in bytes", rows.size(), kMaxTableBytes);
-  rows_.assign(rows.begin(), rows.end());
+  rows_ = std::vector(rows.begin(), rows.end());
   isPrepared_ = false;
 }
 
