@@ -1,5 +1,6 @@
 // `npm test -- [SUITE...]`: sets up what the tests need, and runs them.
 
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { runParts } from './lib/parts.mjs';
 import { buildDir, npmBin } from './lib/paths.mjs';
@@ -9,13 +10,20 @@ import { checkPrerequisites } from './setup/prerequisites.mjs';
 import { build, PRODUCT } from './setup/targets.mjs';
 import { ensureToolchain } from './setup/toolchain.mjs';
 
+/**
+ * @param {'native' | 'sanitized'} name The build whose GoogleTest program is run.
+ * @returns {Promise<boolean>}
+ */
+async function googleTest(name) {
+  await build([`${name}-tests`]);
+  const { bin } = await ensureToolchain();
+  const args = ['--test-dir', join(buildDir, name), '--parallel', `${availableParallelism()}`];
+  return succeeds(bin('ctest'), [...args, '--output-on-failure', '--no-tests=error']);
+}
+
 const SUITES = {
-  async cpp() {
-    await build(['native-tests']);
-    const { bin } = await ensureToolchain();
-    const args = ['--test-dir', join(buildDir, 'native'), '--output-on-failure', '--no-tests=error'];
-    return succeeds(bin('ctest'), args);
-  },
+  cpp: () => googleTest('native'),
+  sanitizers: () => googleTest('sanitized'),
   async unit() {
     await build([...PRODUCT, 'speech']);
     return succeeds(npmBin('vitest'), ['run'], { SOTTO_CHROMIUM: await ensureChromium() });

@@ -1,4 +1,5 @@
 // Builds our C++: workers/ natively into build/native, and wasm/ by Emscripten into build/wasm.
+// build/sanitized is workers/ again, under ASan and UBSan, with the native build's SEAL.
 
 import { cpSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
@@ -11,10 +12,14 @@ import { configure, WASM_FLAGS } from './cmake.mjs';
 import { ensureSeal } from './seal.mjs';
 
 /** @typedef {import('./cmake.mjs').Target} Target */
+/** @typedef {Target | 'sanitized'} Build */
 /** @typedef {import('./toolchain.mjs').Toolchain} Toolchain */
 
 /** The folder of each target's CMake project. Both also compile shared/native. */
 export const PROJECTS = { native: 'workers', wasm: 'wasm' };
+
+/** @type {(name: Build) => Target} */
+const targetOf = (name) => (name === 'sanitized' ? 'native' : name);
 
 /**
  * How each target's project finds SEAL, Highway and GoogleTest.
@@ -36,19 +41,24 @@ function searchVariables({ prefix }, target, seal) {
 }
 
 /**
- * Configures a target's build folder, which also writes its compile_commands.json.
+ * Configures a build folder, which also writes its compile_commands.json.
  * @param {Toolchain} toolchain
- * @param {Target} target
+ * @param {Build} name
  * @returns {Promise<{ build: string, key: string }>}
  */
-export async function ensureConfigured(toolchain, target) {
+export async function ensureConfigured(toolchain, name) {
+  const target = targetOf(name);
   const seal = await ensureSeal(toolchain, target);
-  const build = join(buildDir, target);
-  const variables = { CMAKE_EXPORT_COMPILE_COMMANDS: 'ON', ...searchVariables(toolchain, target, seal) };
+  const build = join(buildDir, name);
+  const variables = {
+    CMAKE_EXPORT_COMPILE_COMMANDS: 'ON',
+    ...searchVariables(toolchain, target, seal),
+    ...(name === 'sanitized' && { SOTTO_SANITIZE: 'ON' }),
+  };
   const key = fingerprint(root, toolchain.prefix, variables);
   await ensure({
-    title: `Configuring the ${target} build`,
-    state: join(buildDir, `steps/${target}-configure`),
+    title: `Configuring the ${name} build`,
+    state: join(buildDir, `steps/${name}-configure`),
     key,
     outputs: [join(build, 'build.ninja'), join(build, 'compile_commands.json')],
     async work(run) {
@@ -68,21 +78,21 @@ export async function ensureConfigured(toolchain, target) {
 
 /**
  * @param {Toolchain} toolchain
- * @param {Target} target
+ * @param {Build} name
  * @param {{ title: string, goal: string, outputs: string[] }} job `goal` is a CMake target.
  * @returns {Promise<void>}
  */
-export async function ensureCompiled(toolchain, target, { title, goal, outputs }) {
-  const { build, key } = await ensureConfigured(toolchain, target);
+export async function ensureCompiled(toolchain, name, { title, goal, outputs }) {
+  const { build, key } = await ensureConfigured(toolchain, name);
   const args = ['--build', build, '--parallel', `${availableParallelism()}`, '--target', goal];
   await ensure({
     title,
-    state: join(buildDir, `steps/${target}-${goal}`),
-    key: fingerprint(key, fingerprintFiles(root, [PROJECTS[target], 'shared/native'])),
+    state: join(buildDir, `steps/${name}-${goal}`),
+    key: fingerprint(key, fingerprintFiles(root, [PROJECTS[targetOf(name)], 'shared/native'])),
     outputs,
     // Goals share a build folder, and two Ninjas in one folder corrupt it.
     work: (run) =>
-      withLock(join(buildDir, `steps/${target}.lock`), () =>
+      withLock(join(buildDir, `steps/${name}.lock`), () =>
         run(toolchain.bin('cmake'), args, { env: toolchain.env }),
       ),
   });

@@ -32,6 +32,24 @@ const TARGETS = {
         outputs: [join(buildDir, 'native/sotto-tests')],
       }),
   },
+  'native-bench': {
+    needs: ['native'],
+    make: async () =>
+      ensureCompiled(await ensureToolchain(), 'native', {
+        title: "Compiling the benchmark's yardsticks",
+        goal: 'sotto-bench',
+        outputs: [join(buildDir, 'native/sotto-scalar-worker'), join(buildDir, 'native/sotto-peak')],
+      }),
+  },
+  'sanitized-tests': {
+    needs: [],
+    make: async () =>
+      ensureCompiled(await ensureToolchain(), 'sanitized', {
+        title: 'Compiling the C++ tests with ASan and UBSan',
+        goal: 'sotto-tests',
+        outputs: [join(buildDir, 'sanitized/sotto-tests')],
+      }),
+  },
   wasm: {
     needs: [],
     make: async () =>
