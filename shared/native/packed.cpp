@@ -80,7 +80,8 @@ PackedQuery::PackedQuery(std::span<const std::uint8_t> words)
 }
 
 void PackedMatrix::reshape(std::size_t rows, std::size_t columns) {
-  const std::size_t needed = 2 * divideUp(rows, 2) * divideUp(columns, kColumnMultiple) * kColumnMultiple;
+  const std::size_t needed =
+      (2 * divideUp(rows, 2) * divideUp(columns, kColumnMultiple) * kColumnMultiple) + kLineValues;
   // Empty until the allocation has succeeded.
   rows_ = columns_ = 0;
   if (needed > values_.size() || needed < values_.size() / 4) {

@@ -73,6 +73,7 @@ class PackedMatrix {
 
   std::size_t rows_ = 0;
   std::size_t columns_ = 0;
+  /// It ends with a spare line, so that `at` may be asked for the pair past the last.
   AlignedVector<std::int16_t> values_;
 };
 

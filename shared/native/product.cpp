@@ -29,6 +29,7 @@ constexpr std::size_t kTileColumns = 2 * kLanes;
 constexpr std::size_t kChunkPairs = 192;
 /// The pairs in one cache line of a query.
 constexpr std::size_t kPairsPerLine = kCacheLineBytes / (2 * sizeof(std::int32_t));
+constexpr std::size_t kSteps = kChunkPairs / kPairsPerLine;
 
 static_assert(kQueriesPerBlock % kTileQueries == 0 && PackedMatrix::kColumnMultiple % kTileColumns == 0);
 
@@ -47,11 +48,16 @@ struct Strip {
   std::size_t pairs;
 };
 
-/// The part of each query that a tile prefetches: `step` limbs on from `first`, for each line that it reads.
-/// Too many queries are read side by side for the processor to see the pattern itself.
+/// What a tile prefetches, a step at a time for each line that it reads of its queries. Too many queries are
+/// read side by side for the processor to see the pattern itself, and the next strip is far from this one.
 struct Ahead {
-  std::size_t first;
-  std::size_t step;
+  /// In each query, counted from the strip's first pair.
+  std::size_t limb;
+  std::size_t limbStep;
+  /// In the next strip.
+  const std::int16_t* left;
+  const std::int16_t* right;
+  std::size_t valueStep;
 };
 
 template <std::size_t Queries>
@@ -67,13 +73,17 @@ HWY_NOINLINE void addTile(const std::int32_t* const* queries, const Strip& strip
     left[row] = right[row] = zeroSum();
     limbs[row / 2] = queries[row / 2] + (2 * strip.firstPair);
   }
+  std::size_t nextValue = 0;
   for (std::size_t pair = 0; pair < strip.pairs; ++pair) {
     if (pair % kPairsPerLine == 0) {
       HWY_UNROLL(6)
       for (std::size_t query = 0; query < Queries; ++query) {
-        hwy::Prefetch(limbs[query] + ahead.first);
+        hwy::Prefetch(limbs[query] + ahead.limb);
       }
-      ahead.first += ahead.step;
+      ahead.limb += ahead.limbStep;
+      hwy::Prefetch(ahead.left + nextValue);
+      hwy::Prefetch(ahead.right + nextValue);
+      nextValue += ahead.valueStep;
     }
     const auto leftValues = hn::Load(Limbs(), strip.left + (pair * PackedMatrix::kLineValues));
     const auto rightValues = hn::Load(Limbs(), strip.right + (pair * PackedMatrix::kLineValues));
@@ -97,28 +107,40 @@ void addTiles(std::span<const std::int32_t* const> queries, const Strip& strip, 
               std::uint32_t* sums, std::size_t stride) {
   for (; queries.size() >= Queries; queries = queries.subspan(Queries), sums += Queries * stride) {
     addTile<Queries>(queries.data(), strip, ahead, sums, stride);
+    ahead.left += kSteps * ahead.valueStep;
+    ahead.right += kSteps * ahead.valueStep;
   }
   if constexpr (Queries > 1) {
     addTiles<Queries - 1>(queries, strip, ahead, sums, stride);
   }
 }
 
+/// The strip of the chunk at `pair`. Past the last chunk, it is an empty one.
+Strip stripAt(const PackedMatrix& matrix, std::size_t pair, std::size_t index) {
+  const std::size_t first = std::min(pair, matrix.pairs());
+  return {.left = matrix.at(first, index * kTileColumns),
+          .right = matrix.at(first, (index * kTileColumns) + kLanes),
+          .firstPair = first,
+          .pairs = std::min(kChunkPairs, matrix.pairs() - first)};
+}
+
 void addProductImpl(std::span<const std::int32_t* const> queries, const PackedMatrix& matrix,
                     std::uint32_t* sums) {
   const std::size_t strips = divideUp(matrix.columns(), kTileColumns);
+  const std::size_t tiles = divideUp(queries.size(), kTileQueries);
   for (std::size_t pair = 0; pair < matrix.pairs(); pair += kChunkPairs) {
-    const std::size_t pairs = std::min(kChunkPairs, matrix.pairs() - pair);
-    const std::size_t nextLimbs = 2 * std::min(kChunkPairs, matrix.pairs() - pair - pairs);
+    const Strip nextChunk = stripAt(matrix, pair + kChunkPairs, 0);
     for (std::size_t index = 0; index < strips; ++index) {
-      const std::size_t column = index * kTileColumns;
-      const Strip strip{.left = matrix.at(pair, column),
-                        .right = matrix.at(pair, column + kLanes),
-                        .firstPair = pair,
-                        .pairs = pairs};
-      // Each strip fetches its share of the next chunk, so that the demand on memory is even.
-      const Ahead ahead{.first = (2 * pairs) + (nextLimbs * index / strips),
-                        .step = nextLimbs / strips / (kChunkPairs / kPairsPerLine)};
-      addTiles<kTileQueries>(queries, strip, ahead, sums + column, matrix.paddedColumns());
+      const Strip strip = stripAt(matrix, pair, index);
+      const Strip next = index + 1 < strips ? stripAt(matrix, pair, index + 1) : nextChunk;
+      // Each strip fetches its share of the queries' next chunk, and each tile its share of the next strip,
+      // so that the demand on memory is even.
+      const Ahead ahead{.limb = (2 * strip.pairs) + (2 * nextChunk.pairs * index / strips),
+                        .limbStep = 2 * nextChunk.pairs / strips / kSteps,
+                        .left = next.left,
+                        .right = next.right,
+                        .valueStep = next.pairs * PackedMatrix::kLineValues / tiles / kSteps};
+      addTiles<kTileQueries>(queries, strip, ahead, sums + (index * kTileColumns), matrix.paddedColumns());
     }
   }
 }
