@@ -3,6 +3,7 @@
 #include <emscripten/emscripten.h>
 #include <seal/util/common.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +11,9 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
+#include "shared/native/product.h"
 #include "wasm/native/fastpir_secret.h"
 #include "wasm/native/matrix_secret.h"
 #include "wasm/native/secret.h"
@@ -86,5 +89,27 @@ EMSCRIPTEN_KEEPALIVE int sotto_decode(Secret* secret, const std::uint8_t* common
 }
 
 EMSCRIPTEN_KEEPALIVE void sotto_erase(Secret* secret) { const std::unique_ptr<Secret> owned(secret); }
+
+/// Writes `columns` sums for each of `count` queries. Queries and columns are `rows` values each, an even
+/// number.
+EMSCRIPTEN_KEEPALIVE int sotto_product(const std::uint8_t* queries, std::size_t count,
+                                       const std::int16_t* matrix, std::size_t columns, std::size_t rows,
+                                       std::uint32_t* out) {
+  return guarded([&] {
+    sotto::PackedMatrix packed;
+    packed.reshape(rows, columns);
+    packed.setColumns(0, rows, 0, columns, matrix, rows);
+    const sotto::PackedQuery joined({queries, count * rows * sizeof(std::uint32_t)});
+    std::vector<const std::int32_t*> limbs(count);
+    for (std::size_t query = 0; query < count; ++query) {
+      limbs[query] = joined.from(query * rows);
+    }
+    std::vector<std::uint32_t> sums(count * packed.paddedColumns());
+    sotto::addProduct(limbs, packed, sums.data());
+    for (std::size_t query = 0; query < count; ++query) {
+      std::copy_n(&sums[query * packed.paddedColumns()], columns, out + (query * columns));
+    }
+  });
+}
 
 }  // extern "C"

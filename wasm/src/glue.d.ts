@@ -19,6 +19,14 @@ export interface Glue {
     width: number,
   ): number;
   _sotto_erase(secret: number): void;
+  _sotto_product(
+    queries: number,
+    count: number,
+    matrix: number,
+    columns: number,
+    rows: number,
+    sumsOut: number,
+  ): number;
 }
 
 export default function instantiate(options: {
