@@ -6,7 +6,7 @@ import { ensureChromium } from './setup/chromium.mjs';
 import { build, PRODUCT } from './setup/targets.mjs';
 
 await main(async () => {
-  await build([...PRODUCT, 'speech']);
+  await build([...PRODUCT, 'native-bench', 'speech']);
   const env = { ...process.env, SOTTO_CHROMIUM: await ensureChromium() };
   return start(npmBin('tsx'), ['e2e/bench/main.ts', ...process.argv.slice(2)], { cwd: root, env }).exited;
 });

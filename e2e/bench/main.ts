@@ -3,6 +3,7 @@ import { asJson, asTable, type Benchmark } from './report.ts';
 
 const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = {
   call: () => import('./call.ts'),
+  pir: () => import('./pir.ts'),
 };
 
 const args = process.argv.slice(2);
