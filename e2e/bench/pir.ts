@@ -149,11 +149,14 @@ function rates({ ours, results }: Duel, rows: number): Figure[] {
 async function scaling(load: Load): Promise<Figure[]> {
   if (cores.length < 2) return [];
   const ratios = await turns(5, async () => {
+    holdTo(process.pid, otherCores);
     await load.pin(oneCore);
     const one = await load.round();
+    holdTo(process.pid, cores);
     await load.pin(cores.slice(-2));
     return one.wallMs / (await load.round()).wallMs;
   });
+  holdTo(process.pid, otherCores);
   return [
     {
       name: 'twoCoreScaling',

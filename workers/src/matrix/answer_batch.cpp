@@ -49,7 +49,7 @@ bool AnswerBatch::startBlock() {
 }
 
 void AnswerBatch::finish(const PackedMatrix& keyRows, PartSink& sink) {
-  std::mutex sending;
+  std::mutex mutex;
   std::size_t sent = 0;
   team_->run(blocks_.size(), [&](std::size_t index, std::size_t /*member*/) {
     Block& block = blocks_[index];
@@ -60,10 +60,14 @@ void AnswerBatch::finish(const PackedMatrix& keyRows, PartSink& sink) {
     auto owns = ownParts(block);
     block.sums = AlignedVector<std::uint32_t>();
 
-    const std::scoped_lock lock(sending);
+    std::unique_lock lock(mutex);
     block.owns = std::move(owns);
+    // A write can block, so it is done unlocked. Meanwhile the oldest block is empty, and others pass by.
     for (; sent < blocks_.size() && !blocks_[sent].owns.empty(); ++sent) {
-      sink.part(bytesOf(std::exchange(blocks_[sent].owns, {})));
+      const auto oldest = std::exchange(blocks_[sent].owns, {});
+      lock.unlock();
+      sink.part(bytesOf(oldest));
+      lock.lock();
     }
   });
 }
