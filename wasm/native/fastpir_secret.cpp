@@ -37,7 +37,7 @@ FastPirSecret::FastPirSecret(std::span<std::uint8_t> key)
     : Secret(Ring::get().context()),
       seed_(util::allocate<std::uint8_t>(kSeedBytes, pool())),
       row_(util::allocate<std::uint32_t>(1, pool(), 0U)) {
-  seal::random_bytes(static_cast<seal::seal_byte*>(static_cast<void*>(seed_.get())), kSeedBytes);
+  seal::random_bytes(reinterpret_cast<seal::seal_byte*>(seed_.get()), kSeedBytes);
   std::ranges::copy(seed(), key.begin());
   constexpr std::size_t kBytes = polynomialBytes(kKeyBits);
   for (std::size_t level = 0; level < (key.size() - kSeedBytes) / kBytes; ++level) {

@@ -71,8 +71,7 @@ void expandMask(Seed seed, MaskKind kind, std::size_t index, std::uint64_t* valu
   // An attempt fails about once in 2^24.
   for (std::uint32_t attempt = 0;; ++attempt) {
     writeWord(tail.last<4>(), 0, 32, attempt);
-    shake256(static_cast<std::uint8_t*>(static_cast<void*>(values)), out.size_bytes(), input.data(),
-             input.size());
+    shake256(reinterpret_cast<std::uint8_t*>(values), out.size_bytes(), input.data(), input.size());
     for (std::uint64_t& value : out) {
       value &= std::bit_ceil(modulus) - 1;
     }
