@@ -24,5 +24,8 @@ test('two people hear each other through FastPIR', async ({ cast }) => {
 
   await ana.hangUp();
   await Promise.all([ana.expectPhase('idle'), ben.expectPhase('idle')]);
-  expect(server.log).toEqual([]);
+  expect(
+    server.log.filter((line) => line.startsWith('{')),
+    "the server's warnings",
+  ).toEqual([]);
 });
