@@ -65,10 +65,23 @@ void transposePairs(const std::int16_t* from, std::size_t fromStride, std::size_
   }
 }
 
+/// `start` plus the cross term of whole fours of words.
+std::uint16_t addCrossTerm(std::uint16_t start, std::span<const std::int32_t> limbs) {
+  std::uint32_t sum = start;
+  for (std::size_t at = 0; at < limbs.size(); at += 4) {
+    const auto first = static_cast<std::uint32_t>(limbs[at + 1]);
+    const auto second = static_cast<std::uint32_t>(limbs[at + 3]);
+    sum += (first * second) + ((first >> 16) * (second >> 16));
+  }
+  return static_cast<std::uint16_t>(sum);
+}
+
 }  // namespace
 
 PackedQuery::PackedQuery(std::span<const std::uint8_t> words)
-    : words_(words.size() / sizeof(std::uint32_t)), limbs_(2 * divideUp(words_, 2)) {
+    : words_(words.size() / sizeof(std::uint32_t)),
+      limbs_(2 * divideUp(words_, 2)),
+      marks_((limbs_.size() / kMarkWords) + 1) {
   std::memcpy(limbs_.data(), words.data(), words.size());
   for (std::size_t at = 0; at < limbs_.size(); at += 2) {
     const auto even = static_cast<std::uint32_t>(limbs_[at]);
@@ -77,6 +90,13 @@ PackedQuery::PackedQuery(std::span<const std::uint8_t> words)
     // A low limb that reads as negative borrows 2^16, which the high limb pays back.
     limbs_[at + 1] = static_cast<std::int32_t>(((even + 0x8000) >> 16) | ((odd + 0x8000) & 0xffff0000));
   }
+  for (std::size_t mark = 0; mark + 1 < marks_.size(); ++mark) {
+    marks_[mark + 1] = addCrossTerm(marks_[mark], std::span(limbs_).subspan(mark * kMarkWords, kMarkWords));
+  }
+}
+
+std::uint16_t PackedQuery::crossTermBefore(std::size_t end) const {
+  return addCrossTerm(marks_[end / kMarkWords], std::span(limbs_).first(end).last(end % kMarkWords));
 }
 
 void PackedMatrix::reshape(std::size_t rows, std::size_t columns) {

@@ -25,9 +25,21 @@ class PackedQuery {
   /// The limbs from word `first` on, which must be even.
   [[nodiscard]] const std::int32_t* from(std::size_t first) const { return limbs_.data() + first; }
 
+  /// The query's term in Winograd's identity: the sum mod 2^16 of h0 * h2 + h1 * h3, over the high limbs of
+  /// each four words from `first` to `end`. Both are multiples of 4.
+  [[nodiscard]] std::uint16_t crossTerm(std::size_t first, std::size_t end) const {
+    return static_cast<std::uint16_t>(crossTermBefore(end) - crossTermBefore(first));
+  }
+
  private:
+  static constexpr std::size_t kMarkWords = 128;
+
+  [[nodiscard]] std::uint16_t crossTermBefore(std::size_t end) const;
+
   std::size_t words_;
   std::vector<std::int32_t> limbs_;
+  /// The cross term up to each multiple of kMarkWords, since a table may end anywhere in the query.
+  std::vector<std::uint16_t> marks_;
 };
 
 /// A matrix of int16, cut into panels of 16 columns. A panel has one cache line for each pair of rows.

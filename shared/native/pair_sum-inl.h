@@ -37,6 +37,14 @@ HWY_INLINE void accumulate(Sum& sum, hn::Vec<Limbs> limbs, hn::Vec<Limbs> values
   sum.first = hn::ReorderWidenMulAccumulate(Words(), limbs, values, sum.first, sum.second);
 }
 
+/// Winograd's identity, for four rows in one multiplication: (h0 + t2)(h2 + t0) + (h1 + t3)(h3 + t1) is the
+/// inner product of h and t, plus the cross terms h0 h2 + h1 h3 and t0 t2 + t1 t3. The additions wrap, so
+/// only the sum's low 16 bits are right, which is all that counts of a high limb's.
+HWY_INLINE void accumulateCrossed(Sum& sum, hn::Vec<Limbs> limbs, hn::Vec<Limbs> nextLimbs,
+                                  hn::Vec<Limbs> values, hn::Vec<Limbs> nextValues) {
+  accumulate(sum, hn::Add(limbs, nextValues), hn::Add(nextLimbs, values));
+}
+
 HWY_INLINE hn::Vec<Words> total(const Sum& sum) { return hn::RearrangeToOddPlusEven(sum.first, sum.second); }
 
 }  // namespace sotto::HWY_NAMESPACE

@@ -11,6 +11,7 @@
 #include <hwy/cache_control.h>
 
 #include <algorithm>
+#include <array>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "shared/native/product.cpp"
@@ -60,9 +61,30 @@ struct Ahead {
   std::size_t valueStep;
 };
 
-template <std::size_t Queries>
+HWY_INLINE hn::Vec<Limbs> lineAt(const std::int16_t* panel, std::size_t pair) {
+  return hn::Load(Limbs(), panel + (pair * PackedMatrix::kLineValues));
+}
+
+HWY_INLINE hn::Vec<Limbs> spread(std::int32_t limbs) { return hn::BitCast(Limbs(), hn::Set(Words(), limbs)); }
+
+/// Writes minus the cross term of each of the strip's columns. It costs little beside a block's tiles, and
+/// brings the strip into the cache for them.
+void negateCrossTerms(const Strip& strip, std::int32_t* out) {
+  Sum left = zeroSum();
+  Sum right = zeroSum();
+  for (std::size_t pair = 0; pair + 1 < strip.pairs; pair += 2) {
+    accumulate(left, lineAt(strip.left, pair), lineAt(strip.left, pair + 1));
+    accumulate(right, lineAt(strip.right, pair), lineAt(strip.right, pair + 1));
+  }
+  hn::Store(hn::Neg(total(left)), Words(), out);
+  hn::Store(hn::Neg(total(right)), Words(), out + kLanes);
+}
+
+/// With Winograd's method, `highStart` is from negateCrossTerms, and the queries' cross terms stay in the
+/// sums.
+template <std::size_t Queries, ProductMethod Method>
 HWY_NOINLINE void addTile(const std::int32_t* const* queries, const Strip& strip, Ahead ahead,
-                          std::uint32_t* sums, std::size_t stride) {
+                          const std::int32_t* highStart, std::uint32_t* sums, std::size_t stride) {
   // Row 2q is for query q's low limbs, and row 2q + 1 for its high ones. The loops over these arrays must be
   // unrolled for them to live in registers.
   Sum left[2 * Queries];
@@ -74,7 +96,7 @@ HWY_NOINLINE void addTile(const std::int32_t* const* queries, const Strip& strip
     limbs[row / 2] = queries[row / 2] + (2 * strip.firstPair);
   }
   std::size_t nextValue = 0;
-  for (std::size_t pair = 0; pair < strip.pairs; ++pair) {
+  const auto prefetchAt = [&](std::size_t pair) HWY_ATTR {
     if (pair % kPairsPerLine == 0) {
       HWY_UNROLL(6)
       for (std::size_t query = 0; query < Queries; ++query) {
@@ -85,11 +107,43 @@ HWY_NOINLINE void addTile(const std::int32_t* const* queries, const Strip& strip
       hwy::Prefetch(ahead.right + nextValue);
       nextValue += ahead.valueStep;
     }
-    const auto leftValues = hn::Load(Limbs(), strip.left + (pair * PackedMatrix::kLineValues));
-    const auto rightValues = hn::Load(Limbs(), strip.right + (pair * PackedMatrix::kLineValues));
+  };
+  std::size_t pair = 0;
+  if constexpr (Method == ProductMethod::Winograd) {
+    HWY_UNROLL(6)
+    for (std::size_t query = 0; query < Queries; ++query) {
+      left[(2 * query) + 1].first = hn::Load(Words(), highStart);
+      right[(2 * query) + 1].first = hn::Load(Words(), highStart + kLanes);
+    }
+    for (; pair + 1 < strip.pairs; pair += 2) {
+      prefetchAt(pair);
+      const auto leftValues = lineAt(strip.left, pair);
+      const auto rightValues = lineAt(strip.right, pair);
+      const auto nextLeft = lineAt(strip.left, pair + 1);
+      const auto nextRight = lineAt(strip.right, pair + 1);
+      HWY_UNROLL(6)
+      for (std::size_t query = 0; query < Queries; ++query) {
+        const std::int32_t* four = limbs[query] + (2 * pair);
+        const auto low = spread(four[0]);
+        accumulate(left[2 * query], low, leftValues);
+        accumulate(right[2 * query], low, rightValues);
+        const auto high = spread(four[1]);
+        const auto nextHigh = spread(four[3]);
+        accumulateCrossed(left[(2 * query) + 1], high, nextHigh, leftValues, nextLeft);
+        accumulateCrossed(right[(2 * query) + 1], high, nextHigh, rightValues, nextRight);
+        const auto nextLow = spread(four[2]);
+        accumulate(left[2 * query], nextLow, nextLeft);
+        accumulate(right[2 * query], nextLow, nextRight);
+      }
+    }
+  }
+  for (; pair < strip.pairs; ++pair) {
+    prefetchAt(pair);
+    const auto leftValues = lineAt(strip.left, pair);
+    const auto rightValues = lineAt(strip.right, pair);
     HWY_UNROLL(12)
     for (std::size_t row = 0; row < 2 * Queries; ++row) {
-      const auto both = hn::BitCast(Limbs(), hn::Set(Words(), limbs[row / 2][(2 * pair) + (row % 2)]));
+      const auto both = spread(limbs[row / 2][(2 * pair) + (row % 2)]);
       accumulate(left[row], both, leftValues);
       accumulate(right[row], both, rightValues);
     }
@@ -101,17 +155,21 @@ HWY_NOINLINE void addTile(const std::int32_t* const* queries, const Strip& strip
   }
 }
 
-/// Covers the queries with tiles of this height, and what is left over with a lower one.
-template <std::size_t Queries>
+/// Covers the queries with tiles of this height, and what is left over with a lower, plain one.
+template <std::size_t Queries, ProductMethod Method>
 void addTiles(std::span<const std::int32_t* const> queries, const Strip& strip, Ahead ahead,
               std::uint32_t* sums, std::size_t stride) {
+  HWY_ALIGN std::int32_t highStart[kTileColumns] = {};
+  if constexpr (Method == ProductMethod::Winograd) {
+    negateCrossTerms(strip, highStart);
+  }
   for (; queries.size() >= Queries; queries = queries.subspan(Queries), sums += Queries * stride) {
-    addTile<Queries>(queries.data(), strip, ahead, sums, stride);
+    addTile<Queries, Method>(queries.data(), strip, ahead, highStart, sums, stride);
     ahead.left += kSteps * ahead.valueStep;
     ahead.right += kSteps * ahead.valueStep;
   }
   if constexpr (Queries > 1) {
-    addTiles<Queries - 1>(queries, strip, ahead, sums, stride);
+    addTiles<Queries - 1, ProductMethod::Plain>(queries, strip, ahead, sums, stride);
   }
 }
 
@@ -124,8 +182,9 @@ Strip stripAt(const PackedMatrix& matrix, std::size_t pair, std::size_t index) {
           .pairs = std::min(kChunkPairs, matrix.pairs() - first)};
 }
 
-void addProductImpl(std::span<const std::int32_t* const> queries, const PackedMatrix& matrix,
-                    std::uint32_t* sums) {
+template <ProductMethod Method>
+void addStrips(std::span<const std::int32_t* const> queries, const PackedMatrix& matrix,
+               std::uint32_t* sums) {
   const std::size_t strips = divideUp(matrix.columns(), kTileColumns);
   const std::size_t tiles = divideUp(queries.size(), kTileQueries);
   for (std::size_t pair = 0; pair < matrix.pairs(); pair += kChunkPairs) {
@@ -140,9 +199,47 @@ void addProductImpl(std::span<const std::int32_t* const> queries, const PackedMa
                         .left = next.left,
                         .right = next.right,
                         .valueStep = next.pairs * PackedMatrix::kLineValues / tiles / kSteps};
-      addTiles<kTileQueries>(queries, strip, ahead, sums + (index * kTileColumns), matrix.paddedColumns());
+      addTiles<kTileQueries, Method>(queries, strip, ahead, sums + (index * kTileColumns),
+                                     matrix.paddedColumns());
     }
   }
+}
+
+/// For 1 to kQueriesPerBlock queries.
+void addBlockImpl(std::span<const PackedQuery* const> queries, std::size_t first, const PackedMatrix& matrix,
+                  std::uint32_t* sums, ProductMethod method) {
+  std::array<const std::int32_t*, kQueriesPerBlock> starts{};
+  const auto limbs = std::span(starts).first(queries.size());
+  std::ranges::transform(queries, limbs.begin(),
+                         [&](const PackedQuery* query) { return query->from(first); });
+  const std::size_t inWholeTiles = queries.size() / kTileQueries * kTileQueries;
+  if (method == ProductMethod::Plain || inWholeTiles == 0) {
+    addStrips<ProductMethod::Plain>(limbs, matrix, sums);
+    return;
+  }
+  // All terms are fetched before any is used, so that their cache misses overlap.
+  std::array<std::uint32_t, kQueriesPerBlock> terms{};
+  std::ranges::transform(queries.first(inWholeTiles), terms.begin(), [&](const PackedQuery* query) {
+    return std::uint32_t{query->crossTerm(first, first + (matrix.pairs() / 2 * 4))} << 16;
+  });
+  for (std::size_t query = 0; query < inWholeTiles; ++query) {
+    const std::uint32_t term = terms.at(query);
+    for (std::uint32_t& sum : std::span(sums + (query * matrix.paddedColumns()), matrix.paddedColumns())) {
+      sum -= term;
+    }
+  }
+  addStrips<ProductMethod::Winograd>(limbs, matrix, sums);
+}
+
+ProductMethod bestMethodImpl() {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+  // Zen 5, the first of AMD's with VP2INTERSECT, has four vector adders and two multipliers. Where both share
+  // the same ports, as on Intel's cores, the extra instructions would only cost time.
+  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect")) {
+    return ProductMethod::Winograd;
+  }
+#endif
+  return ProductMethod::Plain;
 }
 
 const char* instructionSetImpl() { return hwy::TargetName(HWY_TARGET); }
@@ -154,13 +251,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sotto {
 
-HWY_EXPORT(addProductImpl);
+HWY_EXPORT(addBlockImpl);
+HWY_EXPORT(bestMethodImpl);
 HWY_EXPORT(instructionSetImpl);
 
-void addProduct(std::span<const std::int32_t* const> queries, const PackedMatrix& matrix,
-                std::uint32_t* sums) {
-  if (!queries.empty()) {
-    HWY_DYNAMIC_DISPATCH(addProductImpl)(queries, matrix, sums);
+ProductMethod bestProductMethod() { return HWY_DYNAMIC_DISPATCH(bestMethodImpl)(); }
+
+void addProduct(std::span<const PackedQuery* const> queries, std::size_t first, const PackedMatrix& matrix,
+                std::uint32_t* sums, ProductMethod method) {
+  for (std::size_t done = 0; done < queries.size(); done += kQueriesPerBlock) {
+    const auto block = queries.subspan(done, std::min(kQueriesPerBlock, queries.size() - done));
+    HWY_DYNAMIC_DISPATCH(addBlockImpl)(block, first, matrix, sums + (done * matrix.paddedColumns()), method);
   }
 }
 

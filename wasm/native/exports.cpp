@@ -99,13 +99,15 @@ EMSCRIPTEN_KEEPALIVE int sotto_product(const std::uint8_t* queries, std::size_t 
     sotto::PackedMatrix packed;
     packed.reshape(rows, columns);
     packed.setColumns(0, rows, 0, columns, matrix, rows);
-    const sotto::PackedQuery joined({queries, count * rows * sizeof(std::uint32_t)});
-    std::vector<const std::int32_t*> limbs(count);
+    const std::size_t queryBytes = rows * sizeof(std::uint32_t);
+    std::vector<sotto::PackedQuery> owned;
+    owned.reserve(count);
+    std::vector<const sotto::PackedQuery*> pointers(count);
     for (std::size_t query = 0; query < count; ++query) {
-      limbs[query] = joined.from(query * rows);
+      pointers[query] = &owned.emplace_back(std::span(queries + (query * queryBytes), queryBytes));
     }
     std::vector<std::uint32_t> sums(count * packed.paddedColumns());
-    sotto::addProduct(limbs, packed, sums.data());
+    sotto::addProduct(pointers, 0, packed, sums.data());
     for (std::size_t query = 0; query < count; ++query) {
       std::copy_n(&sums[query * packed.paddedColumns()], columns, out + (query * columns));
     }

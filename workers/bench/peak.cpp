@@ -1,9 +1,12 @@
 // sotto-peak: how fast this core runs the product's multiply and add instructions when no memory is involved.
-// It prints, as JSON, the 16-bit multiply-adds a second for each instruction set, the best first.
+// It prints, as JSON, the 16-bit multiply-adds a second for each instruction set, the best first. Under
+// "product" it gives those that the product's own mix of instructions stands for, whichever method it uses.
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <iostream>
+
+#include "shared/native/product.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "workers/bench/peak.cpp"
@@ -28,8 +31,10 @@ HWY_INLINE void hide([[maybe_unused]] Vector& vector) {
 #endif
 }
 
-/// Returns the number of multiply-adds done. It keeps as many independent sums as the kernel's tile.
-std::size_t spinImpl(std::size_t rounds) {
+/// Returns the number of multiply-adds done, or stood for. It keeps as many independent sums as the kernel's
+/// tile, and a round is four rows of one.
+template <ProductMethod Method>
+std::size_t spin(std::size_t rounds) {
   constexpr std::size_t kSums = 4 * kTileQueries;
   Sum sums[kSums];
   HWY_UNROLL(24)
@@ -38,12 +43,20 @@ std::size_t spinImpl(std::size_t rounds) {
   }
   auto limbs = hn::Iota(Limbs(), 12345);
   auto values = hn::Iota(Limbs(), -100);
+  auto nextValues = hn::Iota(Limbs(), 7);
   hide(values);
+  hide(nextValues);
   for (std::size_t round = 0; round < rounds; ++round) {
-    HWY_UNROLL(24)
-    for (Sum& sum : sums) {
+    HWY_UNROLL(48)
+    for (std::size_t step = 0; step < 2 * kSums; ++step) {
+      Sum& sum = sums[step % kSums];
       hide(limbs);
-      accumulate(sum, limbs, values);
+      // Odd sums are the high limbs'. Half of them take their one turn in each pass.
+      if (Method == ProductMethod::Plain || step % 2 == 0) {
+        accumulate(sum, limbs, values);
+      } else if (step / 2 % 2 == step / kSums) {
+        accumulateCrossed(sum, limbs, limbs, values, nextValues);
+      }
       hide(sum.first);
     }
   }
@@ -52,7 +65,12 @@ std::size_t spinImpl(std::size_t rounds) {
     auto result = total(sum);
     hide(result);
   }
-  return rounds * kSums * hn::Lanes(Limbs());
+  return rounds * 2 * kSums * hn::Lanes(Limbs());
+}
+
+std::size_t spinImpl(std::size_t rounds, ProductMethod method) {
+  return method == ProductMethod::Plain ? spin<ProductMethod::Plain>(rounds)
+                                        : spin<ProductMethod::Winograd>(rounds);
 }
 
 }  // namespace
@@ -66,15 +84,15 @@ HWY_EXPORT(spinImpl);
 
 namespace {
 
-double multiplyAddsPerSecond() {
+double multiplyAddsPerSecond(ProductMethod method) {
   using Clock = std::chrono::steady_clock;
   constexpr std::size_t kRounds = 100'000;
   constexpr std::chrono::milliseconds kDuration{100};
-  HWY_DYNAMIC_DISPATCH(spinImpl)(kRounds);
+  HWY_DYNAMIC_DISPATCH(spinImpl)(kRounds, method);
   const auto start = Clock::now();
   std::size_t done = 0;
   while (Clock::now() - start < kDuration) {
-    done += HWY_DYNAMIC_DISPATCH(spinImpl)(kRounds);
+    done += HWY_DYNAMIC_DISPATCH(spinImpl)(kRounds, method);
   }
   return static_cast<double>(done) / std::chrono::duration<double>(Clock::now() - start).count();
 }
@@ -83,11 +101,11 @@ double multiplyAddsPerSecond() {
 }  // namespace sotto
 
 int main() {
-  const char* separator = "{";
+  std::cout << "{\"product\":" << sotto::multiplyAddsPerSecond(sotto::bestProductMethod());
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
-    std::cout << separator << '"' << hwy::TargetName(target) << "\":" << sotto::multiplyAddsPerSecond();
-    separator = ",";
+    std::cout << ",\"" << hwy::TargetName(target)
+              << "\":" << sotto::multiplyAddsPerSecond(sotto::ProductMethod::Plain);
   }
   std::cout << "}\n";
 }

@@ -44,22 +44,28 @@ void expectPrepared(const std::vector<std::uint8_t>& bytes, std::size_t width) {
 
 void expectProduct(const std::vector<std::vector<std::uint32_t>>& queries, const PackedMatrix& matrix,
                    const reference::Matrix& plain) {
+  // Words before the first must not count.
+  constexpr std::size_t kFirst = 132;
   std::vector<PackedQuery> packed;
-  std::vector<const std::int32_t*> limbs;
+  std::vector<const PackedQuery*> pointers;
   packed.reserve(queries.size());
-  limbs.reserve(queries.size());
+  pointers.reserve(queries.size());
   for (const auto& query : queries) {
-    limbs.push_back(packed.emplace_back(bytesOf(query)).from(0));
+    auto words = randomValues<std::uint32_t>(kFirst, packed.size());
+    words.insert(words.end(), query.begin(), query.end());
+    pointers.push_back(&packed.emplace_back(bytesOf(words)));
   }
   onEveryTarget([&] {
-    constexpr std::uint32_t kStart = 0x89abcdef;
-    std::vector<std::uint32_t> sums(queries.size() * matrix.paddedColumns(), kStart);
-    addProduct(limbs, matrix, sums.data());
-    for (std::size_t index = 0; index < queries.size(); ++index) {
-      const auto expected = reference::product(queries[index], plain);
-      for (std::size_t column = 0; column < plain.size(); ++column) {
-        ASSERT_EQ(sums[index * matrix.paddedColumns() + column], kStart + expected[column])
-            << "query " << index << ", column " << column;
+    for (const ProductMethod method : {ProductMethod::Plain, ProductMethod::Winograd}) {
+      constexpr std::uint32_t kStart = 0x89abcdef;
+      std::vector<std::uint32_t> sums(queries.size() * matrix.paddedColumns(), kStart);
+      addProduct(pointers, kFirst, matrix, sums.data(), method);
+      for (std::size_t index = 0; index < queries.size(); ++index) {
+        const auto expected = reference::product(queries[index], plain);
+        for (std::size_t column = 0; column < plain.size(); ++column) {
+          ASSERT_EQ(sums[index * matrix.paddedColumns() + column], kStart + expected[column])
+              << "method " << static_cast<int>(method) << ", query " << index << ", column " << column;
+        }
       }
     }
   });
@@ -85,8 +91,8 @@ TEST(Prepare, MatchesScalarOnConstantTables) {
 }
 
 TEST(Product, MatchesScalarAroundEveryTileBoundary) {
-  for (const auto [rows, width] : {Shape{1, 1}, Shape{2, 15}, Shape{383, 16}, Shape{384, 33}, Shape{385, 31},
-                                   Shape{1001, 96}, Shape{7, 513}}) {
+  for (const auto [rows, width] : {Shape{1, 1}, Shape{2, 15}, Shape{3, 2}, Shape{124, 2}, Shape{383, 16},
+                                   Shape{384, 33}, Shape{385, 31}, Shape{1001, 96}, Shape{7, 513}}) {
     SCOPED_TRACE((Shape{rows, width}));
     const auto bytes = randomValues<std::uint8_t>(rows * width, 2);
     PackedMatrix matrix;
@@ -98,6 +104,17 @@ TEST(Product, MatchesScalarAroundEveryTileBoundary) {
       queries.push_back(randomValues<std::uint32_t>(rows + count, count));
     }
   }
+}
+
+TEST(Product, TakesMoreQueriesThanABlock) {
+  const auto bytes = randomValues<std::uint8_t>(std::size_t{10} * 3, 2);
+  PackedMatrix matrix;
+  matrix.assignBytes(bytes, 3);
+  std::vector<std::vector<std::uint32_t>> queries;
+  while (queries.size() < kQueriesPerBlock + 7) {
+    queries.push_back(randomValues<std::uint32_t>(10, queries.size()));
+  }
+  expectProduct(queries, matrix, columnsOf(bytes, 3));
 }
 
 TEST(Product, WrapsAtTheExtremesOfBothOperands) {

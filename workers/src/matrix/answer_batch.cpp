@@ -2,7 +2,6 @@
 #include "workers/src/matrix/answer_batch.h"
 
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <utility>
 
@@ -16,15 +15,6 @@ constexpr int kDroppedBits = kQueryWordBits - kAnswerWordBits;
 constexpr std::size_t kLeastBlock = 6;
 /// The most memory that the sums of blocks started early may take.
 constexpr std::size_t kEarlyBytes = std::size_t{1} << 24;
-
-/// sums += (each query from word `first` on) * matrix.
-void addShare(std::span<const PackedQuery* const> queries, std::size_t first, const PackedMatrix& matrix,
-              std::uint32_t* sums) {
-  std::array<const std::int32_t*, kQueriesPerBlock> limbs{};
-  std::ranges::transform(queries, limbs.begin(),
-                         [&](const PackedQuery* query) { return query->from(first); });
-  addProduct(std::span(limbs).first(queries.size()), matrix, sums);
-}
 
 }  // namespace
 
@@ -56,7 +46,7 @@ void AnswerBatch::finish(const PackedMatrix& keyRows, PartSink& sink) {
     if (block.sums.empty()) {
       addTableShare(block);
     }
-    addShare(block.queries, 0, keyRows, block.sums.data());
+    addProduct(block.queries, 0, keyRows, block.sums.data());
     auto owns = ownParts(block);
     block.sums = AlignedVector<std::uint32_t>();
 
@@ -75,7 +65,7 @@ void AnswerBatch::finish(const PackedMatrix& keyRows, PartSink& sink) {
 void AnswerBatch::addTableShare(Block& block) const {
   // Starting from one half makes the shift in ownParts round to the nearest.
   block.sums.assign(block.queries.size() * rows_->paddedColumns(), 1U << (kDroppedBits - 1));
-  addShare(block.queries, kKeyWords, *rows_, block.sums.data());
+  addProduct(block.queries, kKeyWords, *rows_, block.sums.data());
 }
 
 std::vector<std::uint16_t> AnswerBatch::ownParts(const Block& block) const {
