@@ -27,7 +27,8 @@ class Table {
  public:
   virtual ~Table() = default;
 
-  /// Replaces all rows. Their number may change.
+  /// Replaces all rows. Their number may change. It takes the memory for preparing them too, so that
+  /// queries that come later can't. If there is none, the table may be left empty.
   virtual void setRows(Bytes rows) = 0;
 
   /// Puts a query, which is its key and then its selector, in a slot of the caller's choosing.

@@ -86,6 +86,27 @@ TEST_P(Memory, RecoversWhereverItRunsOut) {
   EXPECT_TRUE(GetParam() == kFastPirScheme || parts == unhindered);
 }
 
+TEST_P(Memory, AnswersWhenQueriesHaveTakenAllThatTheyMay) {
+  // Preparing these rows takes more than the eighth that queries leave.
+  constexpr std::uint32_t kWide = 512;
+  constexpr std::uint32_t kFew = 1024;
+  const Buffer words = randomQuery(GetParam(), kFew, kWide);
+  Worker worker(
+      [](const Frame& reply) { EXPECT_NE(reply.type, static_cast<std::uint8_t>(ReplyType::Error)); });
+  const auto fits = [&](const Message& message) {
+    return worker.handle({.type = message.type, .body = message.body});
+  };
+  const auto limit = static_cast<std::uint32_t>(memoryInUse() / kMebibyte) + 32;
+  ASSERT_TRUE(fits(request(Hello, {kProtocolVersion, 2, limit})));
+  ASSERT_TRUE(fits(request(OpenTable, {1, GetParam(), kWide})));
+  ASSERT_TRUE(fits(request(SetRows, {1}, Buffer(std::size_t{kFew} * kWide))));
+  std::uint32_t slots = 0;
+  while (fits(request(SetQuery, {1, slots, kFew}, words))) {
+    ++slots;
+  }
+  EXPECT_TRUE(fits(request(Answer, {1, 0, slots - 1})));
+}
+
 TEST_P(Memory, GivesBackAllThatItTook) {
   std::vector<Message> requests = opening();
   requests.push_back(request(Answer, {1, 0}));

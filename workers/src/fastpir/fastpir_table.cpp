@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <new>
 #include <random>
 
-#include "workers/src/fastpir/answerer.h"
 #include "workers/src/refusal.h"
 
 namespace sotto::fastpir {
@@ -23,6 +23,7 @@ std::uint64_t freshSalt() {
 
 FastPirTable::FastPirTable(std::size_t width, Team& team) : width_(width), team_(&team) {
   requireCount("a table's width", width, kMaxWidth);
+  answerers_.emplace_back(width);
 }
 
 void FastPirTable::setRows(Bytes rows) {
@@ -31,8 +32,15 @@ void FastPirTable::setRows(Bytes rows) {
   }
   requireCount("a table's number of rows", rows.size() / width_, kMaxRows);
   requireCount("a table's size in bytes", rows.size(), kMaxTableBytes);
-  rows_ = std::vector(rows.begin(), rows.end());
   isPrepared_ = false;
+  rows_ = std::vector<std::uint8_t>();
+  try {
+    plaintexts_.reshape(rows.size() / width_, width_);
+    rows_.assign(rows.begin(), rows.end());
+  } catch (const std::bad_alloc&) {
+    plaintexts_ = Plaintexts();
+    throw;
+  }
 }
 
 void FastPirTable::setQuery(std::uint32_t slot, std::size_t rows, Bytes query) {
@@ -69,14 +77,16 @@ Timings FastPirTable::answer(std::span<const std::uint32_t> slots, PartSink& sin
     timings.prepare = Clock::now() - start;
   }
 
-  const std::size_t atOnce = std::min(team_->size(), slots.size());
+  std::size_t atOnce = std::min(team_->size(), slots.size());
   const std::size_t bytes = answerBytes(width_);
-  std::vector<Answerer> answerers;
-  answerers.reserve(atOnce);
-  while (answerers.size() < atOnce) {
-    answerers.emplace_back(width_);
-  }
   std::vector<std::uint8_t> owns(atOnce * bytes);
+  try {
+    while (answerers_.size() < atOnce) {
+      answerers_.emplace_back(width_);
+    }
+  } catch (const std::bad_alloc&) {
+    atOnce = answerers_.size();
+  }
 
   // There is no common part.
   sink.part({});
@@ -84,8 +94,8 @@ Timings FastPirTable::answer(std::span<const std::uint32_t> slots, PartSink& sin
     const auto start = Clock::now();
     const std::size_t count = std::min(atOnce, slots.size() - done);
     team_->run(count, [&](std::size_t task, std::size_t /*member*/) {
-      answerers[task].answer(plaintexts_, queryIn(slots[done + task]),
-                             std::span(owns).subspan(task * bytes, bytes));
+      answerers_[task].answer(plaintexts_, queryIn(slots[done + task]),
+                              std::span(owns).subspan(task * bytes, bytes));
     });
     timings.product += Clock::now() - start;
     sink.part(Bytes(owns).first(count * bytes));

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "workers/src/fastpir/answerer.h"
 #include "workers/src/fastpir/operands.h"
 #include "workers/src/table.h"
 #include "workers/src/team.h"
@@ -30,6 +31,8 @@ class FastPirTable final : public Table {
   Team* team_;
   std::vector<std::uint8_t> rows_;
   Plaintexts plaintexts_;
+  /// One from the start, and more as threads need them and memory allows.
+  std::vector<Answerer> answerers_;
   bool isPrepared_ = false;
   std::unordered_map<std::uint32_t, ExpandedQuery> queries_;
 };

@@ -42,18 +42,21 @@ util::MultiplyUIntModOperand inverseOfSpecial() {
   return inverse;
 }
 
-void Plaintexts::assign(Bytes rows, std::size_t width, std::uint64_t salt, Team& team) {
-  const Ring& ring = Ring::get();
-  const std::size_t count = rows.size() / width;
+void Plaintexts::reshape(std::size_t rows, std::size_t width) {
   pairs_ = pairsOf(width);
-  blocks_ = blocksOf(count);
-  salt_ = salt;
+  blocks_ = blocksOf(rows);
   if (values_.size() != pairs_ * blocks_ * kDegree) {
     // The old values go first, so that both are never held at once.
     values_ = AlignedVector<std::uint64_t>();
     values_.resize(pairs_ * blocks_ * kDegree);
   }
+}
 
+void Plaintexts::assign(Bytes rows, std::size_t width, std::uint64_t salt, Team& team) {
+  const Ring& ring = Ring::get();
+  const std::size_t count = rows.size() / width;
+  reshape(count, width);
+  salt_ = salt;
   team.run(blocks_ * pairs_, [&](std::size_t task, std::size_t /*member*/) {
     const std::size_t block = task / pairs_;
     const std::size_t pair = task % pairs_;

@@ -25,6 +25,9 @@ inline constexpr std::size_t kHalves = 2;
 /// One plaintext for each pair of each block.
 class Plaintexts {
  public:
+  /// Takes the memory for a table of this shape, and leaves the values unspecified.
+  void reshape(std::size_t rows, std::size_t width);
+
   /// Encodes `rows`, padded under `salt`.
   void assign(Bytes rows, std::size_t width, std::uint64_t salt, Team& team);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <new>
 
 #include "workers/src/matrix/answer_batch.h"
 #include "workers/src/refusal.h"
@@ -26,7 +27,13 @@ void MatrixTable::setRows(Bytes rows) {
   requireCount("a table's number of rows", rows.size() / width_, kMaxRows);
   requireCount("a table's size in bytes", rows.size(), kMaxTableBytes);
   isPrepared_ = false;
-  rows_.assignBytes(rows, width_);
+  try {
+    rows_.assignBytes(rows, width_);
+    preparer_->reserve(rows_, prepared_, *team_);
+  } catch (const std::bad_alloc&) {
+    rows_ = PackedMatrix();
+    throw;
+  }
 }
 
 void MatrixTable::setQuery(std::uint32_t slot, std::size_t rows, Bytes query) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <new>
 #include <utility>
 
 #include "shared/native/public_polynomials.h"
@@ -52,14 +53,27 @@ Preparer::Preparer() {
   }
 }
 
-void Preparer::prepare(const PackedMatrix& table, Prepared& out, Team& team, const SpareWork& spareWork) {
+void Preparer::reserve(const PackedMatrix& table, Prepared& out, const Team& team) {
   const std::size_t width = table.columns();
-  while (blockValues_.size() * kDegree < table.rows()) {
-    blockValues_.push_back(transformed(PolynomialKind::Block, blockValues_.size(), 1));
-  }
   out.keyRows.reshape(kKeyWords, width);
   out.common.resize(Band::count(width) * kDegree);
+  // The first band is the widest.
+  makeRoom(Band::at(0, width), team.size());
+  const std::size_t known = blockValues_.size();
+  try {
+    while (blockValues_.size() * kDegree < table.rows()) {
+      blockValues_.push_back(transformed(PolynomialKind::Block, blockValues_.size(), 1));
+    }
+  } catch (const std::bad_alloc&) {
+    // These would otherwise keep the last of the memory for good.
+    blockValues_.resize(known);
+    throw;
+  }
+}
 
+void Preparer::prepare(const PackedMatrix& table, Prepared& out, Team& team, const SpareWork& spareWork) {
+  const std::size_t width = table.columns();
+  reserve(table, out, team);
   for (std::size_t index = 0; index < Band::count(width); ++index) {
     const Band band = Band::at(index, width);
     makeRoom(band, team.size());

@@ -31,6 +31,9 @@ class Preparer {
 
   Preparer();
 
+  /// Takes all the memory that `prepare` needs for a table of this shape.
+  void reserve(const PackedMatrix& table, Prepared& out, const Team& team);
+
   /// `table` holds values from -128 to 127, and has at least one row. One step can't be shared out, and
   /// meanwhile the rest of the team does `spareWork`.
   void prepare(const PackedMatrix& table, Prepared& out, Team& team, const SpareWork& spareWork = {});
