@@ -17,7 +17,8 @@ inline constexpr std::size_t kDegree = 2048;
 inline constexpr int kModulusBits = 37;
 /// q = 2^37 - 2^17 + 1, a prime.
 inline constexpr std::uint64_t kModulus = 0x1ffffe0001;
-inline constexpr std::uint64_t kPlainModulus = 256;
+inline constexpr int kPlainBits = 8;
+inline constexpr std::uint64_t kPlainModulus = std::uint64_t{1} << kPlainBits;
 /// The automorphism tau takes X to this power.
 inline constexpr std::uint32_t kTauPower = 5;
 
@@ -62,14 +63,22 @@ struct Band {
   [[nodiscard]] constexpr std::size_t spacing() const { return kDegree / (2 * group()); }
 };
 
-/// round(value * 2^bits / q) mod 2^bits, for value < 2q and bits <= 32, with no branch or division.
-constexpr std::uint32_t rescale(std::uint64_t value, int bits) {
+/// floor((value * 2^bits + offset) / q) mod 2^bits, with no branch or division, for value < 2q, bits <= 32
+/// and an offset within q / 4 of q / 2. The default rounds to the nearest.
+constexpr std::uint32_t rescale(std::uint64_t value, int bits, std::uint64_t offset = kModulus / 2) {
   // 2^37 / q is very nearly 1 + 2^-20, so this is off by at most one. The remainder says which way.
   const std::uint64_t estimate = (value + (value >> 20)) >> (kModulusBits - bits);
-  const std::uint64_t remainder = (value << bits) + (kModulus / 2) - (estimate * kModulus);
+  const std::uint64_t remainder = (value << bits) + offset - (estimate * kModulus);
   const std::uint64_t tooHigh = remainder >> 63;
   const std::uint64_t tooLow = (kModulus - 1 - remainder) >> 63;
   return static_cast<std::uint32_t>((estimate + tooLow - tooHigh) & ((std::uint64_t{1} << bits) - 1));
+}
+
+/// A query's word for `value`. Plain rounding would give some words 31 preimages and the rest 32, which tells
+/// a query from random bytes. With a uniform `dither` every word has exactly q, and the mean error stays
+/// zero.
+constexpr std::uint32_t queryWord(std::uint64_t value, std::uint32_t dither) {
+  return rescale(value, kQueryWordBits, dither + ((kModulus + 1 - (std::uint64_t{1} << kQueryWordBits)) / 2));
 }
 
 }  // namespace sotto

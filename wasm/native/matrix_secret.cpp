@@ -1,9 +1,8 @@
 // Query and decode. SEAL does all sampling and ring arithmetic; its serialisation is never used.
 #include "wasm/native/matrix_secret.h"
 
-#include <seal/ciphertext.h>
 #include <seal/context.h>
-#include <seal/plaintext.h>
+#include <seal/randomgen.h>
 #include <seal/util/ntt.h>
 #include <seal/util/polyarithsmallmod.h>
 #include <seal/util/polycore.h>
@@ -81,8 +80,7 @@ std::uint64_t lift(std::span<const std::uint8_t> words, std::size_t index) {
 
 }  // namespace
 
-MatrixSecret::MatrixSecret(std::span<std::uint8_t> key)
-    : Secret(Ring::get().context()), decryptor_(Ring::get().context(), secretKey()) {
+MatrixSecret::MatrixSecret(std::span<std::uint8_t> key) : Secret(Ring::get().context()) {
   Ring& ring = Ring::get();
   const auto message = util::allocate_poly(kDegree, 1, pool());
   const auto moved = util::allocate_poly(kDegree, 1, pool());
@@ -116,34 +114,35 @@ void MatrixSecret::encrypt(const std::uint64_t* publicValues, const std::uint64_
   const auto sum = util::allocate_poly(kDegree, 1, pool());
   util::dyadic_product_coeffmod(publicValues, secretKey().data().data(), kDegree, ring.modulus(), mask.get());
   util::inverse_ntt_negacyclic_harvey(mask.get(), ring.tables());
-  util::SEAL_NOISE_SAMPLER(ring.parameters().random_generator()->create(), ring.parameters(), sum.get());
+  const auto generator = ring.parameters().random_generator()->create();
+  util::SEAL_NOISE_SAMPLER(generator, ring.parameters(), sum.get());
+  const auto dither = util::allocate<std::uint32_t>(kDegree, pool());
+  generator->generate(out.size(), reinterpret_cast<seal::seal_byte*>(dither.get()));
   util::sub_poly_coeffmod(sum.get(), mask.get(), kDegree, ring.modulus(), sum.get());
   for (std::size_t at = 0; at < out.size() / kWordBytes; ++at) {
     // SEAL's modular addition may branch, so the message goes in unreduced; rescaling drops a surplus q.
-    const std::uint32_t word = rescale(sum[at] + message[at], kQueryWordBits);
+    const std::uint32_t word = queryWord(sum[at] + message[at], dither[at]);
     std::memcpy(&out[at * kWordBytes], &word, kWordBytes);
   }
 }
 
 void MatrixSecret::decode(std::span<const std::uint8_t> common, std::span<const std::uint8_t> own,
                           std::span<std::uint8_t> record) {
-  seal::Ciphertext ciphertext(pool());
-  ciphertext.resize(Ring::get().context(), 2);
-  seal::Plaintext plaintext(pool());
+  // SEAL's Decryptor would do the same, but its rounding branches on the decrypted values.
+  const Ring& ring = Ring::get();
+  const auto mask = util::allocate_poly(kDegree, 1, pool());
   for (std::size_t index = 0; index < Band::count(record.size()); ++index) {
-    const Band band = Band::at(index, record.size());
-    std::fill_n(ciphertext.data(0), kDegree, 0);
-    for (std::size_t column = 0; column < band.columns; ++column) {
-      ciphertext.data(0)[column * band.spacing()] = lift(own, band.firstColumn + column);
-    }
     for (std::size_t at = 0; at < kDegree; ++at) {
-      ciphertext.data(1)[at] = lift(common, (index * kDegree) + at);
+      mask.get()[at] = lift(common, (index * kDegree) + at);
     }
-    decryptor_.decrypt(ciphertext, plaintext);
-    // SEAL trims zeros off the top.
-    plaintext.resize(kDegree);
+    util::ntt_negacyclic_harvey(mask.get(), ring.tables());
+    util::dyadic_product_coeffmod(mask.get(), secretKey().data().data(), kDegree, ring.modulus(), mask.get());
+    util::inverse_ntt_negacyclic_harvey(mask.get(), ring.tables());
+    // From here on the values reveal the row.
+    const Band band = Band::at(index, record.size());
     for (std::size_t column = 0; column < band.columns; ++column) {
-      record[band.firstColumn + column] = static_cast<std::uint8_t>(plaintext[column * band.spacing()]);
+      const std::uint64_t sum = lift(own, band.firstColumn + column) + mask[column * band.spacing()];
+      record[band.firstColumn + column] = static_cast<std::uint8_t>(rescale(sum, kPlainBits));
     }
   }
 }

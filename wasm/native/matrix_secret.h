@@ -1,8 +1,6 @@
 // The client's half of matrix PIR, on Microsoft SEAL: one secret, the one query made under it, and decoding.
 #pragma once
 
-#include <seal/decryptor.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -22,11 +20,9 @@ class MatrixSecret final : public Secret {
  private:
   /// Writes one word for each row of the table.
   void select(std::uint32_t row, std::span<std::uint8_t> selector) override;
-  /// Writes the first words of message + noise - publicValues * secret, rounded to 32 bits. `publicValues` is
-  /// in NTT form.
+  /// Writes the first words of message + noise - publicValues * secret, dithered to 32 bits. `publicValues`
+  /// is in NTT form.
   void encrypt(const std::uint64_t* publicValues, const std::uint64_t* message, std::span<std::uint8_t> out);
-
-  seal::Decryptor decryptor_;
 };
 
 }  // namespace sotto

@@ -1,4 +1,6 @@
 // The parameters, the public polynomials, rounding and the NTT.
+#include <seal/decryptor.h>
+#include <seal/keygenerator.h>
 #include <seal/modulus.h>
 
 #include <algorithm>
@@ -70,12 +72,53 @@ TEST(PublicPolynomials, MatchTheKnownAnswers) {
 }
 
 TEST(Rescale, RoundsExactlyWithoutDivision) {
-  for (const int bits : {16, 21, 32}) {
+  for (const int bits : {8, 16, 21, 32}) {
     for (const Polynomial& values : {nearTies(bits), randomPolynomial(1), Polynomial{0, 1, kModulus - 1}}) {
       for (const std::uint64_t value : values) {
         ASSERT_EQ(rescale(value, bits), reference::rescale(value, bits)) << value;
         ASSERT_EQ(rescale(value + kModulus, bits), reference::rescale(value, bits)) << value;
       }
+    }
+  }
+}
+
+TEST(Rescale, RoundsAsSealsDecryptorDoes) {
+  seal::EncryptionParameters parameters(seal::scheme_type::bfv);
+  parameters.set_poly_modulus_degree(kDegree);
+  parameters.set_coeff_modulus({seal::Modulus(kModulus)});
+  parameters.set_plain_modulus(kPlainModulus);
+  const seal::SEALContext context(parameters);
+  // With a second polynomial of zero, decrypting only rounds the first.
+  const Polynomial values = randomPolynomial(5);
+  seal::Ciphertext ciphertext;
+  ciphertext.resize(context, 2);
+  std::ranges::copy(values, ciphertext.data(0));
+  seal::Plaintext plaintext;
+  seal::Decryptor(context, seal::KeyGenerator(context).secret_key()).decrypt(ciphertext, plaintext);
+  plaintext.resize(kDegree);
+  for (std::size_t at = 0; at < kDegree; ++at) {
+    ASSERT_EQ(rescale(values[at], kPlainBits), plaintext[at]) << values[at];
+  }
+}
+
+TEST(QueryWord, GivesEveryWordExactlyQPreimagesCentredOnIt) {
+  // Read a value and its dither as one number mod q * 2^32. A word's preimages are the q nearest to word * q.
+  using Wide = unsigned __int128;
+  constexpr Wide kAll = Wide{kModulus} << 32;
+  auto words = randomValues<std::uint32_t>(200'000, 6);
+  words.insert(words.end(), {0U, 1U, 0x80000000U, 0xffffffffU});
+  for (const std::uint32_t word : words) {
+    for (const std::uint64_t surplus : {std::uint64_t{0}, kModulus}) {
+      const auto wordAt = [&](Wide point) {
+        return queryWord(static_cast<std::uint64_t>((point % kAll) >> 32) + surplus,
+                         static_cast<std::uint32_t>(point));
+      };
+      // The mean dither is 2^31.
+      const Wide least = kAll + (Wide{word} * kModulus) + (1U << 31) - ((kModulus + 1) / 2);
+      ASSERT_EQ(wordAt(least - 1), word - 1);
+      ASSERT_EQ(wordAt(least), word);
+      ASSERT_EQ(wordAt(least + kModulus - 1), word);
+      ASSERT_EQ(wordAt(least + kModulus), word + 1);
     }
   }
 }

@@ -48,6 +48,8 @@ it.each([
   { rows: 2 ** 17, width: 512, fill: 'random extremes', queries: 8 },
   { rows: 2 ** 17, width: 512, fill: 'all -128', queries: 8 },
   { rows: 2 ** 22, width: 64, fill: 'random extremes', queries: 2 },
+  // Here any bias in the rounding of a query's words adds up over all rows.
+  { rows: 2 ** 22, width: 64, fill: 'all -128', queries: 2 },
 ] as const)(
   'has the predicted error at $rows x $width bytes, $fill',
   async ({ rows, width, fill, queries }) => {
