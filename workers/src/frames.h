@@ -31,6 +31,9 @@ class FrameReader {
   /// Frees the memory that is otherwise kept for the next frame.
   void release() { buffer_ = std::vector<std::uint8_t>(); }
 
+  /// The length of the longest frame since the last release.
+  [[nodiscard]] std::size_t keptBytes() const { return buffer_.size(); }
+
  private:
   /// Reads until `out` is full or the pipe closes, and returns how much came.
   [[nodiscard]] std::size_t fill(std::span<std::uint8_t> out) const;

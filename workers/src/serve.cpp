@@ -1,6 +1,7 @@
 // Every frame gets its reply, also one that there is no room to read.
 #include "workers/src/serve.h"
 
+#include <cstdint>
 #include <new>
 #include <optional>
 
@@ -23,7 +24,11 @@ void serve(int input, int output) {
     if (!request) {
       return;
     }
-    if (!worker.handle(*request)) {
+    // Room that the rows needed will be needed for the next rows, so a refused query doesn't free it for
+    // others.
+    const bool keepsRoom = request->type == static_cast<std::uint8_t>(RequestType::SetQuery) &&
+                           request->body.size() < reader.keptBytes();
+    if (!worker.handle(*request) && !keepsRoom) {
       reader.release();
     }
   }

@@ -90,6 +90,11 @@ export class Replica {
     if (!load.refusal) this.#send(requests.dropQuery(this.spec.id, load.slot), load);
   }
 
+  /** Drops every query, and so also forgets which were refused. */
+  dropAll(): void {
+    for (const query of this.#queries.keys()) this.drop(query);
+  }
+
   /**
    * Answers `queries`, none of which may be shorter than `snapshot`. Rejects if the worker is lost, and with a
    * WorkerFull if it has no room for the rows, a query or the work.
@@ -98,10 +103,11 @@ export class Replica {
     const { id, scheme, width } = this.spec;
     const sizes = pirSizes(scheme, { rows: snapshot.rows, width });
     if (this.#table.refusal) throw this.#table.refusal;
+    const extraPatienceMs = ((sizes.keyBytes + sizes.selectorBytes) * width) / SLOWEST_WORK_PER_MS;
     // The rows go first: they serve every query, so they have the first claim on memory.
     if (this.#rows?.snapshot !== snapshot || this.#rows.refusal) {
       this.#rows = { snapshot };
-      this.#send(requests.setRows(id, snapshot.bytes), this.#rows);
+      this.#send(requests.setRows(id, snapshot.bytes), this.#rows, extraPatienceMs);
     }
     const rows = this.#rows;
     const loads = queries.map((query) => this.#load(query));
@@ -126,7 +132,6 @@ export class Replica {
         sink.onOwn(view.subarray(at, at + sizes.ownBytes), count++);
       }
     };
-    const extraPatienceMs = ((sizes.keyBytes + sizes.selectorBytes) * width) / SLOWEST_WORK_PER_MS;
     const done = await this.process
       .call(requests.answer(id, slots), { onPart, extraPatienceMs })
       .catch((error: Error) => {
@@ -160,12 +165,12 @@ export class Replica {
    * Sends a request that makes or frees `load`. After a refusal that a lack of room doesn't explain, this record
    * of the worker's state would be wrong, so the worker starts afresh.
    */
-  #send(request: Request, load: Load): void {
+  #send(request: Request, load: Load, extraPatienceMs: number = 0): void {
     if (this.isRefused) return;
     const onFull = (error: WorkerFull): void => {
       load.refusal = error;
     };
-    this.process.call(request, { onFull }).catch((error: Error) => {
+    this.process.call(request, { onFull, extraPatienceMs }).catch((error: Error) => {
       if (!(error instanceof WorkerRefusal) || load.refusal || this.isRefused) return;
       this.process.kill(`it refused a request: ${error.message}`);
     });

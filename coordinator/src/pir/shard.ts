@@ -8,6 +8,7 @@ import type { Log } from './supervisor.ts';
 import { WorkerFull, WorkerLost, type WorkerProcess } from './worker-process.ts';
 
 const MAX_WAITING_READS = 1024;
+const MAX_WAITING_READ_MIB = 256;
 /** One-shot reads go in batches of this size, so that standing queries never wait long behind them. */
 const READS_PER_BATCH = 32;
 /** A read that has seen this many workers end gives up, as the next is unlikely to do better. */
@@ -36,6 +37,8 @@ interface Read {
   reject(error: Error): void;
 }
 
+const bytesOf = ({ key, selector }: EncryptedQuery): number => key.length + selector.length;
+
 export class Shard {
   readonly #readers = new Set<ReaderState>();
   #channelCount = 0;
@@ -47,8 +50,11 @@ export class Shard {
   /** One version is with the worker and one may wait. A newer one takes the waiting one's place. */
   #publishing = false;
   #waiting: Publication | undefined;
+  /** The last version did not fit even without queries, so the next is tried before they are sent again. */
+  #rowsUnfit = false;
   /** Unanswered reads, oldest first, including those that are with the worker. */
   readonly #reads = new Set<Read>();
+  #readBytes = 0;
   #reading = false;
   #warnedFullAtMs = Number.NEGATIVE_INFINITY;
 
@@ -120,6 +126,10 @@ export class Shard {
       if (this.#reads.size >= MAX_WAITING_READS) {
         throw new Error(`The table is busy: ${MAX_WAITING_READS} reads are waiting already`);
       }
+      if (this.#readBytes + bytesOf(query) > MAX_WAITING_READ_MIB * 2 ** 20) {
+        throw new Error(`The table is busy: its waiting reads would pass ${MAX_WAITING_READ_MIB} MiB`);
+      }
+      this.#readBytes += bytesOf(query);
       this.#reads.add({ query, losses: 0, resolve, reject });
       void this.#serveReads();
     });
@@ -151,12 +161,33 @@ export class Shard {
       const { snapshot, resolve } = this.#waiting;
       this.#waiting = undefined;
       const replica = this.#readers.size > 0 ? this.#use() : undefined;
-      resolve(replica ? await this.#answerReaders(replica, snapshot) : this.#skipAll());
+      if (!replica) resolve(this.#skipAll());
+      else if (this.#rowsUnfit) resolve(await this.#shedAndAnswer(replica, snapshot));
+      else resolve(await this.#answerReaders(replica, snapshot, true));
     }
     this.#publishing = false;
   }
 
-  async #answerReaders(replica: Replica, snapshot: Snapshot): Promise<PublishReport> {
+  /**
+   * Takes all queries out of the worker to let the rows in. They then go back, oldest reader first, so it is the
+   * newest that the worker refuses.
+   */
+  async #shedAndAnswer(replica: Replica, snapshot: Snapshot): Promise<PublishReport> {
+    replica.dropAll();
+    try {
+      const { prepareMs } = await replica.answer(snapshot, [], { onCommon: () => {}, onOwn: () => {} });
+      this.#rowsUnfit = false;
+      if (replica !== this.#replica) return this.#skipAll();
+      const report = await this.#answerReaders(replica, snapshot, false);
+      return { ...report, prepareMs: prepareMs + report.prepareMs };
+    } catch (error) {
+      this.#rowsUnfit = error instanceof WorkerFull;
+      this.#warnOf(error);
+      return { ...this.#skipAll(), refusal: error instanceof WorkerFull ? error : undefined };
+    }
+  }
+
+  async #answerReaders(replica: Replica, snapshot: Snapshot, mayShed: boolean): Promise<PublishReport> {
     const { version, rows } = snapshot;
     const { ownBytes } = pirSizes(this.spec.scheme, { rows, width: this.spec.width });
     // The queries are fixed here, so a tag names what was answered even if its channel changes meanwhile.
@@ -201,15 +232,22 @@ export class Shard {
         },
       });
     } catch (error) {
-      // Nobody has been answered yet, and the replica now knows which queries to leave out.
-      if (error instanceof QueryRefused && replica === this.#replica)
-        return this.#answerReaders(replica, snapshot);
+      if (error instanceof WorkerFull && nextTurn === 0 && replica === this.#replica) {
+        // The replica now knows which queries to leave out.
+        if (error instanceof QueryRefused) return this.#answerReaders(replica, snapshot, mayShed);
+        if (mayShed) return this.#shedAndAnswer(replica, snapshot);
+      }
       if (error instanceof WorkerFull) refusal = error;
-      // The pool has its own warning for a lost worker.
-      else if (!(error instanceof WorkerLost)) this.log?.warn({ err: error }, 'A worker could not answer');
+      else this.#warnOf(error);
     }
     if (refusal) this.#warnFull(refusal);
     return { ...timings, answered, skipped: turns.length - answered, refusal };
+  }
+
+  #warnOf(error: unknown): void {
+    if (error instanceof WorkerFull) this.#warnFull(error);
+    // The pool has its own warning for a lost worker.
+    else if (!(error instanceof WorkerLost)) this.log?.warn({ err: error }, 'A worker could not answer');
   }
 
   #warnFull({ message }: WorkerFull): void {
@@ -257,7 +295,7 @@ export class Shard {
       },
       onOwn: (own, index) => {
         const read = batch[index] as Read;
-        this.#reads.delete(read);
+        this.#forget(read);
         read.resolve({ version: snapshot.version, common, own });
       },
     });
@@ -280,7 +318,11 @@ export class Shard {
   }
 
   #fail(read: Read, error: Error): void {
-    this.#reads.delete(read);
+    this.#forget(read);
     read.reject(error);
+  }
+
+  #forget(read: Read): void {
+    if (this.#reads.delete(read)) this.#readBytes -= bytesOf(read.query);
   }
 }

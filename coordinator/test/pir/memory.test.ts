@@ -1,9 +1,9 @@
 /** A worker at its memory limit: what it has no room for is refused and reported, and the rest is served. */
 
 import { readFileSync } from 'node:fs';
-import { PIR_SCHEMES } from '@sotto/shared/pir';
+import { PIR_SCHEMES, pirSizes } from '@sotto/shared/pir';
 import { describe, expect, it } from 'vitest';
-import { Listener, Lookup, makePool, randomRows, type TestPool, WORKER } from './fixtures.ts';
+import { Listener, Lookup, makePool, randomRows, startPool, type TestPool, WORKER } from './fixtures.ts';
 
 const LIMIT_MIB = 32;
 const OVER_LIMIT = /would pass the worker's memory limit of 32 MiB/;
@@ -53,6 +53,29 @@ describe.each(PIR_SCHEMES)('with %s', (scheme) => {
     expectOneWarningAndNoRestart();
   });
 
+  it('sheds its newest queries when the rows grow, and serves the rest', async () => {
+    const { pool, expectOneWarningAndNoRestart } = await startSmallPool();
+    const table = pool.table(scheme, 64);
+    const lookup = new Lookup(2, LONG, 64, scheme);
+    const listeners = Array.from({ length: 20 }, () => new Listener(table, [lookup]));
+    const counts: number[] = [];
+    // The later versions take more than the eighth that queries leave free.
+    const many = scheme === 'matrix' ? 2 ** 16 : 2 ** 15;
+    for (const [version, rows] of [4, many, many].entries()) {
+      const bytes = randomRows(rows, 64);
+      expect(await table.publish(version, bytes)).toMatchObject({ answered: 20 });
+      const served = listeners.filter((listener) => listener.latest().tag !== 0);
+      expect(served).toEqual(listeners.slice(0, served.length));
+      for (const listener of served) expect(lookup.decode(listener.latest())).toEqual(lookup.rowOf(bytes));
+      counts.push(served.length);
+    }
+    const [before = 0, after = 0, later] = counts;
+    expect(after).toBeGreaterThan(0);
+    expect(after).toBeLessThan(before);
+    expect(later).toBe(after);
+    expectOneWarningAndNoRestart();
+  });
+
   // The first is too large to read, and the second to hold in the scheme's own form.
   it.each([64, 12])('skips a version of %i MiB, and never answers from an older one', async (mebibytes) => {
     const { pool, expectOneWarningAndNoRestart } = await startSmallPool();
@@ -97,3 +120,17 @@ describe.each(PIR_SCHEMES)('with %s', (scheme) => {
     expectOneWarningAndNoRestart();
   });
 });
+
+it('bounds the bytes of waiting reads, and counts only those that still wait', async () => {
+  const table = (await startPool()).pool.table('matrix', 8);
+  await table.publish(1, randomRows(4, 8));
+  const rows = 2 ** 22;
+  const { keyBytes, selectorBytes } = pirSizes('matrix', { rows, width: 8 });
+  // Each is a little over 16 MiB.
+  const query = { rows, key: new Uint8Array(keyBytes), selector: new Uint8Array(selectorBytes) };
+  const flood = await Promise.allSettled(Array.from({ length: 16 }, () => table.readOnce(query)));
+  expect(flood.filter(({ status }) => status === 'rejected')).toMatchObject([
+    { reason: { message: expect.stringContaining('would pass 256 MiB') } },
+  ]);
+  expect(await table.readOnce(query)).toMatchObject({ version: 1 });
+}, 30_000);
