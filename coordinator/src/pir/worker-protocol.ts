@@ -68,7 +68,10 @@ export function parseTimings(body: Buffer): Timings {
   return { prepareMs: body.readUInt32LE(0) / 1000, productMs: body.readUInt32LE(4) / 1000 };
 }
 
-/** Cuts a byte stream into replies. Each body has memory of its own, so views of it may be kept. */
+/**
+ * Cuts a byte stream into replies. A body is a view of its chunk if it lies within one, and otherwise has memory
+ * of its own. So bodies may be kept, as long as the caller doesn't reuse chunks.
+ */
 export class ReplyParser {
   readonly #header = Buffer.alloc(HEADER_BYTES);
   /** The buffer being filled: the header, or a body. */
@@ -88,7 +91,10 @@ export class ReplyParser {
         if (length > MAX_REPLY_BYTES) {
           throw new RangeError(`a reply of ${length} bytes is past the limit of ${MAX_REPLY_BYTES}`);
         }
-        this.#target = Buffer.allocUnsafeSlow(length);
+        if (offset + length <= chunk.length) {
+          yield { type: this.#header.readUInt8(4), body: chunk.subarray(offset, offset + length) };
+          offset += length;
+        } else this.#target = Buffer.allocUnsafeSlow(length);
       } else {
         const body = this.#target;
         this.#target = this.#header;

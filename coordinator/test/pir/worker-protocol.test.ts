@@ -33,6 +33,14 @@ it('finds the same replies however the stream is cut', () => {
   }
 });
 
+it('does not copy a body that lies within one chunk', () => {
+  const chunk = Buffer.from([2, 0, 0, 0, ReplyType.part, 7, 8]);
+  const [reply] = new ReplyParser().push(chunk);
+  expect(reply?.body).toEqual(Buffer.from([7, 8]));
+  expect(reply?.body.buffer).toBe(chunk.buffer);
+  expect(reply?.body.byteOffset).toBe(chunk.byteOffset + 5);
+});
+
 it.each([
   [[1, 0], /ended inside a frame's header/],
   [[9, 0, 0, 0, 1, 0], /ended inside a frame of 9 bytes/],
