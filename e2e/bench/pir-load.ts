@@ -9,7 +9,7 @@ import { WorkerProcess } from '@sotto/coordinator/pir/worker-process';
 import { requests, type Timings } from '@sotto/coordinator/pir/worker-protocol';
 import { type Pir, type PirScheme, pirSizes, type Query, type TableShape } from '@sotto/shared/pir';
 
-/** How many of a load's queries are real ones, whose answers are decoded. The rest are random bytes. */
+/** About how many of a load's queries are real ones, whose answers are decoded. The rest are random bytes. */
 const SAMPLE = 16;
 /** Room for the largest load. */
 const MEMORY_MIB = 8192;
@@ -84,12 +84,13 @@ export class Load {
     // Overlapping views of one buffer are all different, and cost this process no memory.
     const noise = randomFillSync(new Uint8Array(keyBytes + selectorBytes + queries));
     const residentBytes = (): number => 1024 * Number(statusField(this.#worker.pid as number, 'VmRSS'));
+    // One more than a multiple of 6 is coprime to a block's 96, so the sample meets every place in a tile.
+    const step = 6 * Math.floor(queries / SAMPLE / 6) + 1;
     const before = residentBytes();
     for (let index = 0; index < queries; index++) {
       let key: Uint8Array = noise.subarray(index, index + keyBytes);
       let selector: Uint8Array = noise.subarray(index + keyBytes, index + keyBytes + selectorBytes);
-      // An odd step puts the sample at every place in a tile and a block.
-      if (queries <= SAMPLE || index % (Math.floor(queries / SAMPLE) | 1) === 0) {
+      if (index % step === 0 || index === queries - 1) {
         const [row, draft] = [randomInt(rows), pir.draft(scheme, width)];
         const query = draft.aim(row, rows);
         this.#sample.set(index, { row, query });

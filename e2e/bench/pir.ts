@@ -1,8 +1,9 @@
 /**
  * Matrix PIR beside FastPIR, through the real worker on one core. A shared machine's speed drifts, so the two
- * sides of every ratio take turns, and each figure is the median over those turns.
+ * sides of every ratio take turns, and each time or rate is the median over those turns.
  */
-import { execFileSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { pirSizes } from '@sotto/shared/pir';
 import { loadPir } from '@sotto/wasm';
 import { percentile } from '../audio/percentile.ts';
@@ -21,7 +22,9 @@ import type { Benchmark, Figure } from './report.ts';
 const WIDTH = 96;
 const FASTPIR_SAMPLE = 8;
 /** FastPIR's authors' code takes 21 ms at 32,768 x 96 B on a core whose AVX2 loop does 83 G a second. */
-const FASTPIR_ALLOWANCE = 1.25 * 21 * 83e9;
+const AUTHORS_MS_TIMES_PEAK = 21 * 83e9;
+/** How much slower than that a fair rival may be. */
+const ALLOWANCE = 1.25;
 
 const pir = await loadPir();
 const cores = allowedCores();
@@ -40,10 +43,10 @@ async function turns<T>(count: number, measure: () => Promise<T>): Promise<T[]> 
   return results;
 }
 
-/** Multiply-adds a second in a register-only loop, by instruction set. */
-function peaks(): Record<string, number> {
-  const args = ['--cpu-list', oneCore.join(), nativeProgram('sotto-peak')];
-  return JSON.parse(execFileSync('taskset', args, { encoding: 'utf8' }));
+/** Multiply-adds a second in a register-only loop, by instruction set, and as `product` for the kernel's mix. */
+async function peaks(where: readonly number[] = oneCore): Promise<Record<string, number>> {
+  const args = ['--cpu-list', where.join(), nativeProgram('sotto-peak')];
+  return JSON.parse((await promisify(execFile)('taskset', args)).stdout);
 }
 
 /** Two for each word of a query and each column, as a word is two 16-bit limbs. */
@@ -73,6 +76,8 @@ class Bench {
 
 interface Duel {
   readonly ours: Load;
+  readonly oursMs: number;
+  readonly theirsMs: number;
   readonly figures: Figure[];
   readonly results: readonly { round: Round; theirsMs: number; peak: Record<string, number> }[];
 }
@@ -84,56 +89,58 @@ async function duel(bench: Bench, rows: number, atLeast?: number): Promise<Duel>
   const results = await turns(rows > 4096 ? 7 : 21, async () => {
     const { prepareMs, productMs } = await theirs.round();
     const theirsMs = productMs / FASTPIR_SAMPLE + prepareMs / rows;
-    return { theirsMs, round: await ours.round(), peak: atLeast === undefined ? {} : peaks() };
+    return { theirsMs, round: await ours.round(), peak: atLeast === undefined ? {} : await peaks() };
   });
+  const oursMs = median(results, ({ round }) => round.wallMs / rows);
+  const theirsMs = median(results, (result) => result.theirsMs);
   const figures: Figure[] = [
     {
       name: `overFastPir${rows}`,
-      value: median(results, ({ round, theirsMs }) => (theirsMs * rows) / round.wallMs),
+      value: theirsMs / oursMs,
       ...(atLeast === undefined ? {} : { atLeast }),
       meaning: `FastPIR's time per answer over ours: ${rows} queries on ${rows} x ${WIDTH} B`,
     },
     {
       name: `answerUs${rows}`,
-      value: median(results, ({ round }) => (1000 * round.wallMs) / rows),
+      value: 1000 * oursMs,
       meaning: 'Ours, with Prepare and the pipes',
     },
-    { name: `fastPirMs${rows}`, value: median(results, ({ theirsMs }) => theirsMs), meaning: "FastPIR's" },
   ];
-  return { ours, figures, results };
+  return { ours, oursMs, theirsMs, figures, results };
 }
 
-function rates({ ours, results }: Duel, rows: number): Figure[] {
+function fastPirTime({ theirsMs }: Duel, rows: number): Figure {
+  return { name: `fastPirMs${rows}`, value: theirsMs, meaning: "FastPIR's" };
+}
+
+function rates(result: Duel, rows: number): Figure[] {
+  const { ours, oursMs, results } = result;
   const rate = ({ productMs }: Round): number => multiplyAdds(rows, rows) / (productMs / 1000);
   const peakOf = (name: string): number => median(results, ({ peak }) => peak[name] ?? Number.NaN);
   const [best, avx2] = [peakOf(ours.instructionSet), peakOf('AVX2')];
   return [
     {
-      name: 'fastPirAllowanceMsAvx2',
-      value: FASTPIR_ALLOWANCE / avx2,
-      meaning: 'The most that a fair FastPIR may take, scaled by the AVX2 loop',
+      ...fastPirTime(result, rows),
+      atMost: Number(((ALLOWANCE * AUTHORS_MS_TIMES_PEAK) / best).toPrecision(3)),
+      meaning: "FastPIR's. The bound is 1.25 times its authors' time, scaled by peakGigaPlain",
     },
     {
-      name: 'fastPirAllowanceMsBest',
-      value: FASTPIR_ALLOWANCE / best,
-      meaning: 'The same, scaled by the best loop',
-    },
-    {
-      name: 'overFastPirAllowance32768',
-      value: FASTPIR_ALLOWANCE / avx2 / median(results, ({ round }) => round.wallMs / rows),
-      meaning: 'The AVX2 allowance over our time per answer. It is not a measurement of FastPIR',
+      name: 'derivedOverAuthors32768',
+      value: AUTHORS_MS_TIMES_PEAK / best / oursMs,
+      meaning: "Derived, not measured: FastPIR's authors' time, scaled by peakGigaPlain, over ours",
     },
     { name: 'instructionSet', value: ours.instructionSet, meaning: "Highway's name for the kernel in use" },
     {
       name: 'productGiga',
       value: median(results, ({ round }) => rate(round)) / 1e9,
-      meaning: '16-bit multiply-adds a second, with queries streaming from memory',
+      meaning: '16-bit multiply-adds done or stood for a second, with queries streaming from memory',
     },
-    { name: 'peakGiga', value: best / 1e9, meaning: 'The same instructions on registers alone' },
+    { name: 'peakGiga', value: peakOf('product') / 1e9, meaning: 'The same instructions on registers alone' },
+    { name: 'peakGigaPlain', value: best / 1e9, meaning: "The best loop without Winograd's identity" },
     { name: 'peakGigaAvx2', value: avx2 / 1e9, meaning: 'vpmaddwd and vpaddd on registers alone' },
     {
       name: 'shareOfPeak',
-      value: median(results, ({ round, peak }) => rate(round) / (peak[ours.instructionSet] ?? Number.NaN)),
+      value: median(results, ({ round, peak }) => rate(round) / (peak.product ?? Number.NaN)),
       atLeast: 0.85,
       meaning: "The product's rate over that peak",
     },
@@ -157,12 +164,23 @@ async function scaling(load: Load): Promise<Figure[]> {
     return one.wallMs / (await load.round()).wallMs;
   });
   holdTo(process.pid, otherCores);
+  const peakOn = async (core: number): Promise<number> => (await peaks([core])).product ?? Number.NaN;
+  const peakRatios = await turns(3, async () => {
+    const alone = await peakOn(oneCore[0] as number);
+    const together = await Promise.all(cores.slice(-2).map(peakOn));
+    return together.reduce((sum, rate) => sum + rate) / alone;
+  });
   return [
     {
       name: 'twoCoreScaling',
       value: percentile(ratios, 50),
       atLeast: 1.8,
       meaning: 'One thread on one core over two on two, with Prepare',
+    },
+    {
+      name: 'twoCorePeakScaling',
+      value: percentile(peakRatios, 50),
+      meaning: "Two register-only loops at once over one: the machine's own limit on that",
     },
   ];
 }
@@ -220,8 +238,12 @@ export const run: Benchmark = async (progress) => {
     }
   };
   holdTo(process.pid, otherCores);
-  await stage('1,024 queries', async () => (await duel(bench, 1024)).figures);
-  await stage('4,096 queries', async () => (await duel(bench, 4096, 300)).figures);
+  const smallDuel = async (rows: number, atLeast?: number): Promise<Figure[]> => {
+    const result = await duel(bench, rows, atLeast);
+    return [...result.figures, fastPirTime(result, rows)];
+  };
+  await stage('1,024 queries', () => smallDuel(1024));
+  await stage('4,096 queries', () => smallDuel(4096, 300));
   await stage('32,768 queries, in 5 GB', async () => {
     const result = await duel(bench, 32_768, 200);
     return [...result.figures, ...rates(result, 32_768), ...(await scaling(result.ours))];
@@ -231,6 +253,7 @@ export const run: Benchmark = async (progress) => {
   holdTo(process.pid, cores);
   await stage('Chromium', measureInChromium);
   const { decoded, wrong } = bench.tally;
+  if (wrong > 0) throw new Error(`${wrong} of the ${decoded} bytes decoded were wrong`);
   return [
     { name: 'wrongBytes', value: wrong, atMost: 0, meaning: 'In the decoded sample' },
     { name: 'decodedBytes', value: decoded, meaning: 'The sample, from every round of both schemes' },
