@@ -5,6 +5,8 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['{shared,wasm,coordinator,web-client,e2e,scripts}/test/**/*.test.ts'],
+    // Vitest would leave one core idle, which on a small machine is half of them.
+    maxWorkers: '100%',
     // These only catch a hang. No test depends on how fast the machine is.
     testTimeout: 120_000,
     hookTimeout: 120_000,
