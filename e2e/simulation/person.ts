@@ -65,7 +65,7 @@ export class Person {
   answer(): void {
     const { call } = this.engine;
     if (call.phase !== 'incoming') throw new Error(`${this.name} is not being rung`);
-    this.engine.answer(call.contactId);
+    this.engine.answer(call.partyId);
   }
 
   async befriend(other: Person): Promise<void> {
@@ -95,8 +95,8 @@ export class Person {
       wallMs: () => this.link.now().wallMs,
       command: sender,
       changed: () => undefined,
-      heard: (speech) => {
-        for (const packet of speech?.packets ?? [])
+      heard: (voices) => {
+        for (const packet of voices.flatMap(({ packets }) => packets))
           this.heard.push({ ...readPacket(packet), atMs: time.nowMs });
       },
       failed(error) {

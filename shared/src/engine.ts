@@ -4,11 +4,14 @@
  * It reaches the server only by staging content with the `Sender`, and by the user's own choice to be online.
  * The browser, the echo contact and the tests all run this same code, and hand it their storage and clock.
  */
-import type { Speech } from './calls/mailbox.ts';
+import type { Voice } from './calls/call.ts';
+import type { Sighting } from './calls/dial-table.ts';
 import { Phone } from './calls/phone.ts';
-import { MAX_SKEW_MS, type SenderCommand, type SenderEvent } from './connection/messages.ts';
+import type { SenderCommand, SenderEvent } from './connection/messages.ts';
 import { changeContact, contactOf, forgetBefore, removeContact } from './contacts/book.ts';
+import { KEY_GRACE_MS } from './contacts/chain.ts';
 import { Contacts } from './contacts/contacts.ts';
+import { markSeen, memberContact, removeGroup, withGroup } from './contacts/groups.ts';
 import { Refusal } from './errors.ts';
 import { addRecord, keepRecords } from './history.ts';
 import { derive } from './keys.ts';
@@ -17,7 +20,7 @@ import { PHASE, type Plan, phaseOf, tickTimeMs } from './plan.ts';
 import { RoundGuard } from './round-guard.ts';
 import type { Vault, VaultStore } from './vault.ts';
 import { VaultKeeper } from './vault-keeper.ts';
-import type { ClientView, ConnectionView } from './view.ts';
+import type { ClientView, ConnectionView, GroupView } from './view.ts';
 
 export interface EnginePorts {
   readonly pir: Pir;
@@ -26,8 +29,8 @@ export interface EnginePorts {
   command(command: SenderCommand): void;
   /** `view` may have changed. */
   changed(): void;
-  /** Called for every answer, with the speech in it if there was any. */
-  heard(speech: Speech | undefined): void;
+  /** Called for every answer, with whatever speech it held. */
+  heard(voices: readonly Voice[]): void;
   /** A save that no user action is waiting for has failed. */
   failed(error: unknown): void;
 }
@@ -52,7 +55,11 @@ export class Engine {
         throw error;
       }),
     );
-    this.#phone = new Phone(ports.pir, guard, (record) => this.#save((old) => addRecord(old, record)));
+    this.#phone = new Phone(ports.pir, guard, {
+      vault: () => this.#keeper.vault,
+      invited: (group) => this.#save((old) => withGroup(old, group)),
+      ended: (record) => this.#save((old) => addRecord(old, record)),
+    });
   }
 
   get view(): ClientView {
@@ -63,6 +70,7 @@ export class Engine {
       connection: this.#connection,
       plan: this.#plan,
       ...this.contacts.view,
+      groups: this.#groups(),
       call: this.call,
       muted: this.#phone.muted,
       history,
@@ -90,13 +98,15 @@ export class Engine {
     this.#ports.command(online ? { type: 'start', credentials } : { type: 'stop' });
   }
 
-  dial(contactId: string): void {
-    if (this.#connection.status !== 'online') throw new Refusal('You are not online. Go online to call.');
-    this.#act((nowMs) => this.#phone.dialer.call(contactOf(this.#keeper.vault, contactId), nowMs));
+  dial(partyId: string): void {
+    const plan = this.#plan;
+    if (!plan || this.#connection.status !== 'online')
+      throw new Refusal('You are not online. Go online to call.');
+    this.#act((nowMs) => this.#phone.dialer.call(plan, partyId, nowMs));
   }
 
-  answer(contactId: string): void {
-    this.#act((nowMs) => this.#phone.dialer.answer(contactId, nowMs));
+  answer(partyId: string): void {
+    this.#act((nowMs) => this.#phone.dialer.answer(partyId, nowMs));
   }
 
   decline(): void {
@@ -114,7 +124,13 @@ export class Engine {
 
   async removeContact(id: string): Promise<void> {
     await this.#keeper.update((vault) => removeContact(vault, id));
-    if (this.#phone.dialer.contactId === id) this.hangUp();
+    this.#act((nowMs) => this.#phone.dialer.forget(id, nowMs));
+  }
+
+  /** The others are not told. Only a member who has never seen the user in its calls can invite them again. */
+  async leaveGroup(id: string): Promise<void> {
+    await this.#keeper.update((vault) => removeGroup(vault, id));
+    this.#act((nowMs) => this.#phone.dialer.forget(id, nowMs));
   }
 
   markHistorySeen(): Promise<void> {
@@ -146,38 +162,51 @@ export class Engine {
     } else if (plan && event.type === 'spoiled') {
       this.#phone.spoil(plan, event.round);
     } else if (plan && event.type === 'dial') {
-      this.#confirm(this.#act((nowMs) => this.#phone.receiveTable(plan, event, this.#keeper.vault, nowMs)));
+      this.#confirm(this.#act((nowMs) => this.#phone.receiveTable(plan, event, nowMs)));
     } else if (plan && event.type === 'answer') {
       this.#ports.heard(this.#act((nowMs) => this.#phone.receiveAnswer(plan, event, nowMs)));
     }
   }
 
   #prepare(plan: Plan, tick: number): void {
-    this.#phone.prepare(plan, tick, this.#keeper.vault, (parcel) =>
-      this.#ports.command({ type: 'stage', parcel }),
-    );
+    this.#phone.prepare(plan, tick, (parcel) => this.#ports.command({ type: 'stage', parcel }));
     // Keys are erased by a time on which server and device agree, so that a wrong clock destroys nothing.
     if (phaseOf(plan, tick) === PHASE.query + 1) {
-      this.#save((vault) => forgetBefore(vault, tickTimeMs(plan, tick) - 2 * MAX_SKEW_MS));
+      this.#save((vault) => forgetBefore(vault, tickTimeMs(plan, tick) - KEY_GRACE_MS));
     }
     const resized = plan.rows !== this.#plan?.rows || plan.queryRows !== this.#plan.queryRows;
     this.#plan = plan;
     if (resized) this.#ports.changed();
   }
 
-  /** A token from a contact shows that they have finished the newest exchange. */
-  #confirm(ids: readonly string[]): void {
-    for (const id of ids) {
-      const { reply, former } = contactOf(this.#keeper.vault, id);
-      if (reply || former)
-        this.#save((vault) => changeContact(vault, id, { reply: undefined, former: undefined }));
+  /** A token shows that its sender has the key that it is under: the newest exchange's, or a group's. */
+  #confirm(sightings: readonly Sighting[]): void {
+    for (const { contactId, partyId, current } of sightings) {
+      const { reply, former } = contactOf(this.#keeper.vault, contactId);
+      if (partyId !== contactId) this.#save((vault) => markSeen(vault, partyId, contactId));
+      else if (current && (reply || former)) {
+        this.#save((vault) => changeContact(vault, contactId, { reply: undefined, former: undefined }));
+      }
     }
+  }
+
+  #groups(): GroupView[] {
+    const { groups, contacts } = this.#keeper.vault;
+    const online = this.#connection.status === 'online';
+    return groups.map((group) => {
+      const contactIds = group.members.flatMap((_, seat) => memberContact(group, seat, contacts)?.id ?? []);
+      const callerIds = online
+        ? this.#phone.dialer.groupCallers.filter(([id]) => id === group.id).map(([, caller]) => caller)
+        : [];
+      const strangers = group.members.length - 1 - contactIds.length;
+      return { id: group.id, name: group.name, contactIds, strangers, callerIds };
+    });
   }
 
   /** Runs a step of the dialer, and tells the user if it changed the call. */
   #act<T>(step: (nowMs: number) => T): T {
     const result = step(this.#ports.wallMs());
-    const state = JSON.stringify(this.call);
+    const state = JSON.stringify([this.call, this.#phone.dialer.groupCallers]);
     if (state !== this.#callState) {
       this.#callState = state;
       this.#ports.changed();

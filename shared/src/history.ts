@@ -8,7 +8,7 @@ export const HISTORY_MS = 7 * DAY_MS;
 
 /** A call with someone who has been removed meanwhile leaves no record. */
 export function addRecord(vault: Vault, record: CallRecord): Vault {
-  if (!vault.contacts.some(({ id }) => id === record.contactId)) return vault;
+  if (![...vault.contacts, ...vault.groups].some(({ id }) => id === record.partyId)) return vault;
   const unseenMissed = vault.unseenMissed + (record.outcome === 'missed' ? 1 : 0);
   return keepRecords(
     { ...vault, history: [record, ...vault.history], unseenMissed },

@@ -15,9 +15,11 @@ export type Purpose =
   | 'pair chain'
   | 'next day'
   | 'dial tokens'
+  | 'group tokens'
   | 'cover token'
   | 'greeting key'
   | 'wrapping key'
+  | 'next step'
   | 'safety number';
 
 /** The label ends in a zero byte, so that none is the start of another. */

@@ -30,6 +30,18 @@ export interface Contact extends Pair {
   readonly reply?: string;
 }
 
+export interface Group {
+  readonly id: string;
+  readonly name: string;
+  /** By seat, the start of each member's contact id. */
+  readonly members: readonly string[];
+  /** Our own. */
+  readonly seat: number;
+  /** The seats of those who may not have the group's key yet. */
+  readonly unseen: readonly number[];
+  readonly chain: Chain;
+}
+
 export interface PendingInvite {
   readonly id: string;
   readonly code: string;
@@ -48,6 +60,7 @@ export interface Vault {
   /** Cover tokens come from a chain too, or a stolen device would tell which past tokens were real. */
   readonly cover: Chain;
   readonly contacts: readonly Contact[];
+  readonly groups: readonly Group[];
   readonly invites: readonly PendingInvite[];
   /** Newest first. */
   readonly history: readonly CallRecord[];
@@ -68,6 +81,7 @@ export function newVault(nowMs: number): Vault {
     name: '',
     cover: { day: dayOf(nowMs) - 1, key: randomBytes(32) },
     contacts: [],
+    groups: [],
     invites: [],
     history: [],
     unseenMissed: 0,
@@ -85,7 +99,7 @@ export function openVault(stored: unknown): Vault {
   );
 }
 
-function isWhole({ seed, name, cover, contacts, invites, history }: Partial<Vault>): boolean {
+function isWhole({ seed, name, cover, contacts, groups, invites, history }: Partial<Vault>): boolean {
   const keys = [seed, cover?.key].every((key) => key?.length === 32);
-  return keys && typeof name === 'string' && [contacts, invites, history].every(Array.isArray);
+  return keys && typeof name === 'string' && [contacts, groups, invites, history].every(Array.isArray);
 }

@@ -13,6 +13,24 @@ export interface ContactView {
   readonly reply?: string;
 }
 
+export interface GroupView {
+  readonly id: string;
+  readonly name: string;
+  /** The other members who are the user's contacts. */
+  readonly contactIds: readonly string[];
+  /** How many other members are not. They and the user can't hear each other. */
+  readonly strangers: number;
+  /** The contacts who are in the group's call now. If there are any, calling the group joins them. */
+  readonly callerIds: readonly string[];
+}
+
+export interface MemberView {
+  readonly contactId: string;
+  /** All but `ringing` and `away` may be listening. */
+  readonly presence: 'ringing' | 'joining' | 'present' | 'interrupted' | 'away';
+  readonly muted: boolean;
+}
+
 /** An invite that nobody has replied to yet. */
 export interface InviteView {
   readonly id: string;
@@ -21,17 +39,24 @@ export interface InviteView {
   readonly expiresAtMs: number;
 }
 
+interface LiveCall {
+  /** The id of the contact or group. */
+  readonly partyId: string;
+  /** In a group's call, its other members who are the user's contacts. */
+  readonly members?: readonly MemberView[];
+}
+
 export type CallView =
   | { readonly phase: 'idle' }
-  | { readonly phase: 'outgoing' | 'incoming' | 'connecting'; readonly contactId: string }
-  | {
+  | (LiveCall & { readonly phase: 'outgoing' | 'incoming' | 'connecting' })
+  | (LiveCall & {
       readonly phase: 'talking';
-      readonly contactId: string;
       readonly sinceMs: number;
+      /** Everyone else is muted. */
       readonly peerMuted: boolean;
-      /** Nothing has come from the other side for a while. The call goes on if it comes back. */
+      /** Nothing has come from anyone for a while. The call goes on if they come back. */
       readonly interrupted: boolean;
-    };
+    });
 
 export type CallOutcome =
   /** Somebody hung up after talking. */
@@ -44,7 +69,7 @@ export type CallOutcome =
   | 'missed';
 
 export interface CallRecord {
-  readonly contactId: string;
+  readonly partyId: string;
   readonly direction: 'outgoing' | 'incoming';
   readonly outcome: CallOutcome;
   readonly startedAtMs: number;
@@ -95,6 +120,7 @@ export interface ClientView {
   readonly connection: ConnectionView;
   readonly plan: Plan | undefined;
   readonly contacts: readonly ContactView[];
+  readonly groups: readonly GroupView[];
   readonly invites: readonly InviteView[];
   readonly call: CallView;
   readonly muted: boolean;

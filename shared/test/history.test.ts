@@ -4,8 +4,8 @@ import { addRecord, HISTORY_MS } from '../src/history.ts';
 import { newVault } from '../src/vault.ts';
 
 const NOW = Date.UTC(2027, 0, 15);
-const missed = (startedAtMs, contactId = 'a') => ({
-  contactId,
+const missed = (startedAtMs, partyId = 'a') => ({
+  partyId,
   direction: 'incoming',
   outcome: 'missed',
   startedAtMs,

@@ -29,7 +29,7 @@ export class Echo {
       wallMs: () => host.now().wallMs,
       command: driveSender(host, (event) => this.#engine.handle(event)),
       changed: () => undefined,
-      heard: (speech) => this.#hear(speech),
+      heard: ([speech]) => this.#hear(speech),
     });
     this.#engine.setOnline(true);
   }
@@ -48,7 +48,8 @@ export class Echo {
     const engine = this.#engine;
     engine.expire();
     const { call, plan } = engine;
-    if (call.phase === 'incoming') engine.answer(call.contactId);
+    if (call.phase === 'incoming' && call.members) engine.hangUp();
+    else if (call.phase === 'incoming') engine.answer(call.partyId);
     if (call.phase === 'talking' && this.#host.now().wallMs - call.sinceMs > MAX_CALL_MS) engine.hangUp();
     const format = plan && speechFormat(plan);
     if (call.phase !== 'talking' || !format) {

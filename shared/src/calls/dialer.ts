@@ -1,262 +1,264 @@
 /**
- * The life of a call: what to post in each round and tick, and what the other side's posts mean.
+ * Has one call at a time: it decides which ring gets through, and what to post in each round and tick.
  *
  * Whatever a contact can observe lasts a fixed time, and a new call waits for it. Otherwise a farewell or a
  * refusal that was cut short would tell them that another call had begun.
  */
+import { contactOf } from '../contacts/book.ts';
+import { checkCallable, groupFrom } from '../contacts/groups.ts';
 import { Refusal } from '../errors.ts';
-import { type Profile, roundMs, tickTimeMs } from '../plan.ts';
-import type { Contact } from '../vault.ts';
+import { type Profile, tickTimeMs } from '../plan.ts';
+import type { Group, Vault } from '../vault.ts';
 import type { CallOutcome, CallRecord, CallView } from '../view.ts';
-import { CallKeys } from './call-keys.ts';
+import { Board } from './board.ts';
+import type { Call, CallStart, Post, Voice } from './call.ts';
+import type { Conference } from './conference.ts';
 import type { Sighting } from './dial-table.ts';
-import type { Speech } from './mailbox.ts';
-import type { Attempt, Signal } from './pair-keys.ts';
+import { DirectCall } from './direct-call.ts';
+import { GroupCall } from './group-call.ts';
+import { type Invitation, open, type Speech } from './mailbox.ts';
+import { type Attempt, greetingKey, incomingPairs } from './pair-keys.ts';
 import type { Fetched, Target } from './tuner.ts';
 
 export const FAREWELL_TICKS = 5;
-const DECLINE_ROUNDS = 2;
-/** A ring is over once this many dial tables in a row have lacked it. */
-const ABSENT_TABLES = 2;
+const PARTING_ROUNDS = 2;
+const FAREWELL = { leaving: true, muted: false, sequence: 0, packets: [] } as const;
 
-/** Each limit is a time plus some rounds, since signals take rounds to cross. */
-const LIMITS = {
-  ring: { ms: 40_000, rounds: 2 },
-  /** Longer than the caller rings. It stops only a caller who doesn't. */
-  beingRung: { ms: 50_000, rounds: 3 },
-  connect: { ms: 10_000, rounds: 5 },
-  /** Without speech, the user is told. */
-  interruption: { ms: 1500, rounds: 0 },
-  /** Without speech, the call ends. It is long enough for either side to reconnect. */
-  silence: { ms: 30_000, rounds: 3 },
-} as const;
+export interface DialerPorts {
+  vault(): Vault;
+  /** A contact has made the user a member of this group. */
+  invited(group: Group): void;
+  ended(record: CallRecord): void;
+}
 
-type Stage =
-  | { readonly phase: 'outgoing' | 'incoming' | 'connecting'; readonly sinceMs: number }
-  | { readonly phase: 'talking'; readonly sinceMs: number; heardAtMs: number; peerMuted: boolean };
-
-interface Call {
-  readonly contact: Contact;
-  readonly direction: CallRecord['direction'];
-  readonly startedAtMs: number;
-  readonly keys: CallKeys;
-  stage: Stage;
-  /** What our tokens carry: the attempt that they rang with, if they did, or else ours. */
-  attempt: Attempt;
-  /** Where their last token stood. */
-  row?: number;
-  /** The round of our first token. Until then the call sends nothing, so a wait for the token doesn't show. */
-  postedMs?: number;
+/** Someone who is inviting us to a group, and whose mailbox will say which. */
+interface Inviter {
+  sighting: Sighting;
 }
 
 export class Dialer {
-  readonly #ended: (record: CallRecord) => void;
-  #call: Call | undefined;
-  /** Every ring that is going on and has been dealt with, so that it rings or counts as missed only once. */
-  readonly #rings = new Map<string, { readonly attempt: Attempt; absences: number }>();
+  readonly #ports: DialerPorts;
+  readonly #board = new Board();
   readonly #lastAttempts = new Map<string, Attempt>();
-  readonly #declines: { readonly contact: Contact; readonly signal: Signal }[] = [];
-  #farewell: { readonly keys: CallKeys; ticksLeft: number } | undefined;
+  readonly #partings: Post[] = [];
+  #inviters: Inviter[] = [];
+  #call: Call | undefined;
+  #farewell: { readonly conference: Conference; ticksLeft: number } | undefined;
 
-  constructor(ended: (record: CallRecord) => void) {
-    this.#ended = ended;
+  constructor(ports: DialerPorts) {
+    this.#ports = ports;
   }
 
   view(profile: Profile | undefined, nowMs: number): CallView {
-    if (!this.#call || !profile) return { phase: 'idle' };
-    const { stage, contact } = this.#call;
-    if (stage.phase !== 'talking') return { phase: stage.phase, contactId: contact.id };
-    const interrupted = nowMs - stage.heardAtMs > limitMs('interruption', profile) + 2 * profile.tickMs;
-    return {
-      phase: 'talking',
-      contactId: contact.id,
-      sinceMs: stage.sinceMs,
-      peerMuted: stage.peerMuted,
-      interrupted,
-    };
+    return (profile && this.#call?.view(profile, nowMs)) ?? { phase: 'idle' };
   }
 
-  get contactId(): string | undefined {
-    return this.#call?.contact.id;
+  get busy(): boolean {
+    return this.#call !== undefined;
+  }
+
+  /** Who is in which group's call now. */
+  get groupCallers(): (readonly [groupId: string, contactId: string])[] {
+    const inGroups = this.#board.callers().filter(({ partyId, contactId }) => partyId !== contactId);
+    return inGroups.map(({ partyId, contactId }) => [partyId, contactId]);
   }
 
   /** The rows to listen to. A callee tunes in while it rings, which nobody can see and saves a round. */
   get wanted(): Target[] {
-    return this.#call?.row === undefined ? [] : [{ row: this.#call.row, listener: this.#call.keys }];
+    const invitations = this.#inviters.map((inviter) => ({ row: inviter.sighting.row, listener: inviter }));
+    return this.#call?.conference.wanted ?? invitations;
   }
 
-  call(contact: Contact, nowMs: number): void {
-    if (this.#call?.contact.id === contact.id && this.#call.stage.phase === 'incoming')
-      this.answer(contact.id, nowMs);
-    else if (this.#call) throw new Refusal('Finish the present call first.');
-    else this.#begin(contact, 'outgoing', this.#lastAttempts.get(contact.id) === 0 ? 1 : 0, nowMs);
+  /** Rings a contact or a group. If the group's call is going on, it joins it. */
+  call(profile: Profile, partyId: string, nowMs: number): void {
+    if (this.#call?.partyId === partyId && this.#call.phase === 'incoming') {
+      this.answer(partyId, nowMs);
+      return;
+    }
+    if (this.#call) throw new Refusal('Finish the present call first.');
+    const group = this.#ports.vault().groups.find(({ id }) => id === partyId);
+    if (group) checkCallable(group, this.#ports.vault().contacts, profile);
+    const [caller] = group ? this.#board.callers(partyId) : [];
+    const attempt = caller?.attempt ?? (this.#lastAttempts.get(partyId) === 0 ? 1 : 0);
+    this.#begin(partyId, group, { callerId: undefined, attempt, nowMs }, !caller);
   }
 
-  /** It names the caller, so that a click meant for one ring can't answer the next. */
-  answer(contactId: string, nowMs: number): void {
-    const call = this.#call;
-    if (call?.contact.id !== contactId || call.stage.phase !== 'incoming') return;
-    call.stage = { phase: 'connecting', sinceMs: nowMs };
+  /** It names the party, so that a click meant for one ring can't answer the next. */
+  answer(partyId: string, nowMs: number): void {
+    if (this.#call?.partyId === partyId && this.#call.phase === 'incoming') this.#call.connect(nowMs);
   }
 
   decline(nowMs: number): void {
-    const call = this.#call;
-    if (call?.stage.phase !== 'incoming') return;
-    const signal = { state: 'declined', attempt: call.attempt } as const;
-    for (let i = 0; i < DECLINE_ROUNDS; i++) this.#declines.push({ contact: call.contact, signal });
-    this.#end('declined', nowMs);
-  }
-
-  /** After a break in the connection, a refusal could reach the wrong ring. */
-  dropDeclines(): void {
-    this.#declines.length = 0;
+    if (this.#call?.phase === 'incoming') this.#end('declined', nowMs);
   }
 
   /** Ends the call in any phase. A ring that is ended this way looks unanswered. */
   hangUp(nowMs: number): void {
     const call = this.#call;
     if (!call) return;
-    const { phase } = call.stage;
     // While one farewell runs, the next call has sent no mailbox yet, and needs none of its own.
-    if (call.postedMs !== undefined) this.#farewell ??= { keys: call.keys, ticksLeft: FAREWELL_TICKS };
-    this.#end(phase === 'talking' ? 'completed' : phase === 'incoming' ? 'missed' : 'cancelled', nowMs);
+    if (call.postedMs !== undefined)
+      this.#farewell ??= { conference: call.conference, ticksLeft: FAREWELL_TICKS };
+    this.#end(
+      call.phase === 'talking' ? 'completed' : call.phase === 'incoming' ? 'missed' : 'cancelled',
+      nowMs,
+    );
+  }
+
+  /** Ends the call if this contact or group has a part in it. */
+  forget(id: string, nowMs: number): void {
+    if (this.#call?.involves(id)) this.hangUp(nowMs);
+  }
+
+  /** After a break in the connection, a refusal could reach the wrong ring. */
+  dropPartings(): void {
+    this.#partings.length = 0;
   }
 
   /** Applies the time limits. Call it about once a second, also while disconnected. */
   expire(profile: Profile, nowMs: number): void {
-    const stage = this.#call?.stage;
-    const over = (limit: keyof typeof LIMITS, fromMs: number): boolean =>
-      nowMs - fromMs > limitMs(limit, profile);
-    if (stage?.phase === 'outgoing' && over('ring', stage.sinceMs)) this.#end('unanswered', nowMs);
-    if (stage?.phase === 'incoming' && over('beingRung', stage.sinceMs)) this.#end('missed', nowMs);
-    if (stage?.phase === 'connecting' && over('connect', stage.sinceMs)) this.#end('lost', nowMs);
-    if (stage?.phase === 'talking' && over('silence', stage.heardAtMs)) this.#end('lost', nowMs);
+    this.#call?.expire(profile, nowMs);
+    this.#reap(nowMs);
   }
 
-  /** What this round's token says, and to whom. Call it once a round. */
-  takeSignal(roundMs: number): { readonly contact: Contact; readonly signal: Signal } | undefined {
+  /** This round's token, if there is anything to say. Call it once a round. */
+  takeToken(profile: Profile, roundMs: number): Uint8Array | undefined {
     const call = this.#call;
-    if (this.#declines.length > 0) return this.#declines.shift();
-    if (!call || call.stage.phase === 'incoming') return undefined;
-    const { contact, attempt } = call;
+    if (this.#partings.length > 0) return this.#partings.shift()?.(roundMs);
+    if (!call || call.phase === 'incoming') return undefined;
     call.postedMs ??= roundMs;
-    if (call.stage.phase !== 'outgoing') return { contact, signal: { state: 'in-call', attempt } };
-    this.#lastAttempts.set(contact.id, attempt);
-    return { contact, signal: { state: 'ringing', attempt } };
+    if (call.callerId === undefined) this.#lastAttempts.set(call.partyId, call.attempt);
+    return call.token(profile, roundMs);
   }
 
   /** This tick's mailbox, if there is anything to say. No tick may be asked for twice. */
   takeMailbox(profile: Profile, tick: number, speech: Speech, muted: boolean): Uint8Array | undefined {
-    const timeMs = tickTimeMs(profile, tick);
     const farewell = this.#farewell;
     if (farewell) {
-      const content = { kind: 'speech', leaving: true, muted: false, sequence: 0, packets: [] } as const;
-      const mailbox = farewell.keys.seal(timeMs, content, profile.mailboxBytes);
+      const mailbox = farewell.conference.seal(profile, tick, FAREWELL);
       if (--farewell.ticksLeft === 0) {
-        farewell.keys.erase();
+        farewell.conference.erase();
         this.#farewell = undefined;
       }
       return mailbox;
     }
     if (this.#call?.postedMs === undefined) return undefined;
     const packets = muted ? [] : speech.packets;
-    const content = { kind: 'speech', leaving: false, muted, sequence: speech.sequence, packets } as const;
-    return this.#call.keys.seal(timeMs, content, profile.mailboxBytes);
+    return this.#call.mailbox(profile, tick, { leaving: false, muted, sequence: speech.sequence, packets });
   }
 
   /** Takes what a dial table holds from the user's contacts. */
-  sight(
-    contacts: readonly Contact[],
-    sightings: ReadonlyMap<string, Sighting>,
-    tableMs: number,
-    nowMs: number,
-  ): void {
-    for (const [id, ring] of this.#rings) {
-      const state = sightings.get(id)?.state;
-      ring.absences = state === undefined ? ring.absences + 1 : 0;
-      if (state === 'ringing' || (state === undefined && ring.absences < ABSENT_TABLES)) continue;
-      this.#rings.delete(id);
-      if (this.#call?.contact.id === id && this.#call.stage.phase === 'incoming') this.#end('missed', nowMs);
+  sight(sightings: readonly Sighting[], nowMs: number): void {
+    const news = this.#board.update(sightings);
+    const ringing = this.#call?.phase === 'incoming' ? this.#call : undefined;
+    if (ringing && !this.#board.rings(ringing.partyId, ringing.callerId ?? '')) this.#end('missed', nowMs);
+
+    for (const sighting of news) {
+      if (sighting.state === 'ringing') this.#rung(sighting, undefined, nowMs);
+      if (sighting.state === 'inviting') this.#invite(sighting, nowMs);
     }
-    for (const contact of contacts) {
-      const sighting = sightings.get(contact.id);
-      if (!sighting) continue;
-      if (sighting.state === 'ringing') this.#rung(contact, sighting.attempt, nowMs);
-      if (this.#call?.contact.id === contact.id) this.#follow(this.#call, sighting, tableMs, nowMs);
+    const invitations = this.#board.standing.filter(({ state }) => state === 'inviting');
+    this.#inviters = this.#inviters.filter((inviter) => {
+      const standing = invitations.find(({ contactId }) => contactId === inviter.sighting.contactId);
+      inviter.sighting = standing ?? inviter.sighting;
+      return standing;
+    });
+    for (const sighting of sightings) {
+      const mine = sighting.partyId === this.#call?.partyId && sighting.state !== 'inviting';
+      if (mine) this.#call?.follow(sighting, nowMs);
     }
+    this.#reap(nowMs);
   }
 
-  /** Tries a fetched mailbox, and returns the speech in it, if it is the other side's. */
-  hear(profile: Profile, tick: number, { listener, mailbox }: Fetched, nowMs: number): Speech | undefined {
-    const call = this.#call;
-    // Only a token says that they have answered.
-    if (call?.keys !== listener || call.stage.phase === 'outgoing') return undefined;
-    // An upload that came late stands in the table of the tick after its own.
-    const content =
-      call.keys.open(tickTimeMs(profile, tick), mailbox) ??
-      call.keys.open(tickTimeMs(profile, tick - 1), mailbox);
-    if (content?.leaving) this.#peerLeft(call, nowMs);
-    if (content?.kind !== 'speech' || content.leaving || call.stage.phase === 'incoming') return undefined;
-    const sinceMs = call.stage.phase === 'talking' ? call.stage.sinceMs : nowMs;
-    call.stage = { phase: 'talking', sinceMs, heardAtMs: nowMs, peerMuted: content.muted };
-    return content;
+  /** Tries a fetched mailbox, and returns the speech in it, if it is from someone in the call. */
+  hear(profile: Profile, tick: number, fetched: Fetched, nowMs: number): Voice | undefined {
+    const inviter = this.#inviters.find((one) => one === fetched.listener);
+    if (inviter) this.#readInvitation(profile, tick, inviter, fetched.mailbox, nowMs);
+    const voice = this.#call?.hear(profile, tick, fetched, nowMs);
+    this.#reap(nowMs);
+    return voice;
   }
 
-  #rung(contact: Contact, attempt: Attempt, nowMs: number): void {
-    if (this.#rings.get(contact.id)?.attempt === attempt) return;
-    this.#rings.set(contact.id, { attempt, absences: 0 });
+  #rung({ partyId, contactId, attempt }: Sighting, invited: Group | undefined, nowMs: number): void {
     const call = this.#call;
-    if (call?.contact.id === contact.id) {
-      if (call.stage.phase === 'outgoing') {
+    const group = invited ?? this.#ports.vault().groups.find(({ id }) => id === partyId);
+    if (group) this.#lastAttempts.set(partyId, attempt);
+    if (call?.partyId === partyId) {
+      if (group) return;
+      if (call.phase === 'outgoing') {
         // Both dialled at once, so both want the call.
         call.attempt = attempt;
-        call.stage = { phase: 'connecting', sinceMs: nowMs };
+        call.connect(nowMs);
         return;
       }
       // They hung up and are calling again, and their farewell was lost.
-      this.#peerLeft(call, nowMs);
+      call.deserted();
+      this.#reap(nowMs);
     }
-    if (!this.#call) this.#begin(contact, 'incoming', attempt, nowMs);
-    else
-      this.#ended({
-        contactId: contact.id,
-        direction: 'incoming',
-        outcome: 'missed',
-        startedAtMs: nowMs,
-        talkedMs: 0,
-      });
+    if (this.#call) this.#miss(partyId, nowMs);
+    else this.#begin(partyId, group, { callerId: contactId, attempt, nowMs }, false);
   }
 
-  #follow(call: Call, { state, attempt, row }: Sighting, tableMs: number, nowMs: number): void {
-    call.row = row;
-    if (call.stage.phase !== 'outgoing' || attempt !== call.attempt) return;
-    // A reply comes a round after the ring at the soonest. Anything sooner is left over from an earlier call.
-    if (call.postedMs === undefined || tableMs <= call.postedMs) return;
-    if (state === 'in-call') call.stage = { phase: 'connecting', sinceMs: nowMs };
-    if (state === 'declined') this.#end('declined', nowMs);
+  #invite(sighting: Sighting, nowMs: number): void {
+    // Someone in our group's call who hasn't seen us there yet is inviting us to that very call.
+    if (this.#call instanceof GroupCall && this.#call.involves(sighting.contactId)) return;
+    this.#inviters = this.#inviters.filter((inviter) => inviter.sighting.contactId !== sighting.contactId);
+    if (this.#call) this.#miss(sighting.contactId, nowMs);
+    else this.#inviters.push({ sighting });
   }
 
-  #begin(contact: Contact, direction: Call['direction'], attempt: Attempt, nowMs: number): void {
-    const stage = { phase: direction, sinceMs: nowMs };
-    this.#call = { contact, direction, attempt, stage, startedAtMs: nowMs, keys: new CallKeys(contact) };
+  #readInvitation(
+    profile: Profile,
+    tick: number,
+    inviter: Inviter,
+    mailbox: Uint8Array,
+    nowMs: number,
+  ): void {
+    const vault = this.#ports.vault();
+    const contact = vault.contacts.find(({ id }) => id === inviter.sighting.contactId);
+    const invitation = (contact ? incomingPairs(contact) : [])
+      .flatMap((pair) => [tick, tick - 1].map((sealed) => [pair, tickTimeMs(profile, sealed)] as const))
+      .map(([pair, timeMs]) => {
+        const key = greetingKey(pair, 'in', timeMs, '');
+        return key && open(key, timeMs, mailbox);
+      })
+      .find((content): content is Invitation => content?.kind === 'invitation');
+    if (!contact || !invitation) return;
+    this.#inviters = this.#inviters.filter((other) => other !== inviter);
+    const group = groupFrom(vault, contact, invitation.group, tickTimeMs(profile, tick));
+    if (!group) return;
+    this.#ports.invited(group);
+    // From here on it is that group's ring, which their next token under its key will carry on.
+    const ring = { ...inviter.sighting, partyId: group.id, state: 'ringing' } as const;
+    if (this.#board.pin(ring)) this.#rung(ring, group, nowMs);
   }
 
-  #peerLeft({ stage, direction }: Call, nowMs: number): void {
-    const unconnected = direction === 'incoming' ? 'missed' : 'lost';
-    this.#end(stage.phase === 'talking' ? 'completed' : unconnected, nowMs);
+  #begin(partyId: string, group: Group | undefined, start: CallStart, ring: boolean): void {
+    const vault = this.#ports.vault();
+    const call = group
+      ? new GroupCall(group, vault.contacts, start, ring)
+      : new DirectCall(contactOf(vault, partyId), start);
+    this.#call = call;
+    if (group) for (const caller of this.#board.callers(partyId)) call.follow(caller, start.nowMs);
+  }
+
+  #miss(partyId: string, nowMs: number): void {
+    this.#ports.ended({ partyId, direction: 'incoming', outcome: 'missed', startedAtMs: nowMs, talkedMs: 0 });
+  }
+
+  /** Ends the call if it has come to an end by itself. */
+  #reap(nowMs: number): void {
+    if (this.#call?.outcome) this.#end(this.#call.outcome, nowMs);
   }
 
   #end(outcome: CallOutcome, nowMs: number): void {
-    if (!this.#call) return;
-    const { contact, direction, startedAtMs, stage, keys } = this.#call;
+    const call = this.#call;
+    if (!call) return;
     this.#call = undefined;
-    if (keys !== this.#farewell?.keys) keys.erase();
-    const lastMs = stage.phase === 'talking' && outcome === 'lost' ? stage.heardAtMs : nowMs;
-    const talkedMs = stage.phase === 'talking' ? lastMs - stage.sinceMs : 0;
-    this.#ended({ contactId: contact.id, direction, outcome, startedAtMs, talkedMs });
+    call.outcome = outcome;
+    const parting = call.parting();
+    if (parting) this.#partings.push(...Array.from({ length: PARTING_ROUNDS }, () => parting));
+    if (call.conference !== this.#farewell?.conference) call.conference.erase();
+    this.#ports.ended(call.record(nowMs));
   }
-}
-
-function limitMs(limit: keyof typeof LIMITS, profile: Profile): number {
-  return LIMITS[limit].ms + LIMITS[limit].rounds * roundMs(profile);
 }

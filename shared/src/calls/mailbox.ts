@@ -1,17 +1,25 @@
 /** What a mailbox holds, and how it is sealed. Sealed, every kind of content looks like random bytes. */
 import { chacha20poly1305 } from '@noble/ciphers/chacha.js';
-import { ByteReader, type Field, FormatError, pack, u8, u16, u48 } from '../bytes.ts';
+import { base64urlnopad, utf8 } from '@scure/base';
+import { ByteReader, type Field, FormatError, pack, u8, u16, u32, u48 } from '../bytes.ts';
 import type { Profile } from '../plan.ts';
+import type { Group } from '../vault.ts';
 
 const TAG_BYTES = 16;
-const SPEECH_HEADER_BYTES = 5;
+/** The most people in one call. */
+export const MAX_CALLERS = 4;
+const SPEECH_HEADER_BYTES = 5 + MAX_CALLERS;
 /** Kept free of speech, for control messages. */
-const SPARE_BYTES = 7;
+const SPARE_BYTES = 3;
+/** A multiple of three, so that its base64url is the start of a longer key's. */
+export const MEMBER_ID_BYTES = 9;
+/** What a whole invitation needs, with a name of the greatest length. */
+export const GROUP_LIMITS = { nameBytes: 120, mailboxBytes: 224 } as const;
 const PUBLIC_KEY_BYTES = 32;
 const WRAPPED_KEY_BYTES = 40;
 
-const KIND = { greeting: 1, speech: 2 } as const;
-const FLAG = { leaving: 1, muted: 2, wrapped: 4, acknowledged: 8 } as const;
+const KIND = { greeting: 1, speech: 2, invitation: 3 } as const;
+const FLAG = { leaving: 1, muted: 2, wrapped: 4 } as const;
 
 /** Sealed under the pair's key, and repeated until the other side has the speaker's key. */
 export interface Greeting {
@@ -20,8 +28,10 @@ export interface Greeting {
   readonly publicKey: Uint8Array;
   /** The speaker's key, once there is a public key to wrap it for. */
   readonly wrappedKey: Uint8Array | undefined;
-  /** The speaker has the listener's key. */
-  readonly acknowledged: boolean;
+  /** The epoch of the speaker's key. */
+  readonly epoch: number;
+  /** The epoch of the listener's key that the speaker holds. */
+  readonly held: number;
 }
 
 /** Opus packets that follow each other. */
@@ -36,9 +46,19 @@ export interface SpeechContent extends Speech {
   readonly kind: 'speech';
   readonly leaving: boolean;
   readonly muted: boolean;
+  /** By seat, the epoch of each listener's key that the speaker holds. */
+  readonly held: readonly number[];
 }
 
-export type Content = Greeting | SpeechContent;
+export type GroupCard = Pick<Group, 'id' | 'name' | 'members' | 'chain'>;
+
+/** Sealed under the pair's key. */
+export interface Invitation {
+  readonly kind: 'invitation';
+  readonly group: GroupCard;
+}
+
+export type Content = Greeting | SpeechContent | Invitation;
 
 export interface SpeechFormat {
   readonly packetMs: 20 | 40 | 60;
@@ -86,15 +106,31 @@ export function open(key: Uint8Array, timeMs: number, mailbox: Uint8Array): Cont
 }
 
 function fieldsOf(content: Content): Field[] {
+  if (content.kind === 'invitation') {
+    const { id, members, chain } = content.group;
+    const name = utf8.decode(content.group.name);
+    const roster = [u8(members.length), ...members.map(base64urlnopad.decode)];
+    return [
+      u8(KIND.invitation),
+      u8(0),
+      base64urlnopad.decode(id),
+      u32(chain.day),
+      chain.key,
+      ...roster,
+      u8(name.length),
+      name,
+    ];
+  }
   const leaving = content.leaving ? FLAG.leaving : 0;
   if (content.kind === 'greeting') {
-    const flags =
-      leaving | (content.wrappedKey ? FLAG.wrapped : 0) | (content.acknowledged ? FLAG.acknowledged : 0);
-    return [u8(KIND.greeting), u8(flags), content.publicKey, content.wrappedKey ?? new Uint8Array()];
+    const { epoch, held, publicKey, wrappedKey } = content;
+    const flags = leaving | (wrappedKey ? FLAG.wrapped : 0);
+    return [u8(KIND.greeting), u8(flags), u8(epoch), u8(held), publicKey, wrappedKey ?? new Uint8Array()];
   }
   return [
     u8(KIND.speech),
     u8(leaving | (content.muted ? FLAG.muted : 0)),
+    ...content.held.map(u8),
     u16(content.sequence),
     u8(content.packets.length),
     ...content.packets.flatMap((packet) => [u8(packet.length), packet]),
@@ -107,13 +143,26 @@ function readContent(input: ByteReader): Content {
   const flags = input.u8();
   const has = (flag: number): boolean => (flags & flag) !== 0;
   const leaving = has(FLAG.leaving);
+  if (kind === KIND.invitation) return { kind: 'invitation', group: readCard(input) };
   if (kind === KIND.greeting) {
-    const publicKey = input.bytes(PUBLIC_KEY_BYTES);
+    const [epoch, held, publicKey] = [input.u8(), input.u8(), input.bytes(PUBLIC_KEY_BYTES)];
     const wrappedKey = has(FLAG.wrapped) ? input.bytes(WRAPPED_KEY_BYTES) : undefined;
-    return { kind: 'greeting', leaving, publicKey, wrappedKey, acknowledged: has(FLAG.acknowledged) };
+    return { kind: 'greeting', leaving, epoch, held, publicKey, wrappedKey };
   }
   if (kind !== KIND.speech) throw new FormatError(`unknown kind of content ${kind}`);
+  const held = [...input.bytes(MAX_CALLERS)];
   const sequence = input.u16();
   const packets = Array.from({ length: input.u8() }, () => input.bytes(input.u8()));
-  return { kind: 'speech', leaving, muted: has(FLAG.muted), sequence, packets };
+  return { kind: 'speech', leaving, muted: has(FLAG.muted), held, sequence, packets };
+}
+
+function readCard(input: ByteReader): GroupCard {
+  const readId = (): string => base64urlnopad.encode(input.bytes(MEMBER_ID_BYTES));
+  const id = readId();
+  const chain = { day: input.u32(), key: input.bytes(32).slice() };
+  const members = Array.from({ length: input.u8() }, readId);
+  const name = input.bytes(input.u8());
+  if (members.length > MAX_CALLERS || name.length > GROUP_LIMITS.nameBytes)
+    throw new FormatError('too large a group');
+  return { id, chain, members, name: utf8.encode(name) };
 }

@@ -4,13 +4,12 @@ import type { Parcel } from '../connection/uplink.ts';
 import type { Pir } from '../pir.ts';
 import { PHASE, type Plan, phaseOf, roundOf, roundTimeMs, TOKEN_BYTES } from '../plan.ts';
 import type { RoundGuard } from '../round-guard.ts';
-import type { Vault } from '../vault.ts';
-import type { CallRecord } from '../view.ts';
 import type { AnswerFrame, DialFrame } from '../wire/frames.ts';
-import { findSignals } from './dial-table.ts';
-import { Dialer } from './dialer.ts';
+import type { Voice } from './call.ts';
+import { findSignals, type Sighting } from './dial-table.ts';
+import { Dialer, type DialerPorts } from './dialer.ts';
 import { type Speech, speechFormat } from './mailbox.ts';
-import { coverToken, tokenFor } from './pair-keys.ts';
+import { coverToken } from './pair-keys.ts';
 import { SpeechQueue } from './speech-queue.ts';
 import { Tuner } from './tuner.ts';
 
@@ -22,17 +21,22 @@ export class Phone {
   #muted = false;
   readonly #tuner: Tuner;
   readonly #guard: RoundGuard;
+  readonly #ports: DialerPorts;
   #newestTableMs = 0;
 
-  constructor(pir: Pir, guard: RoundGuard, ended: (record: CallRecord) => void) {
+  constructor(pir: Pir, guard: RoundGuard, ports: DialerPorts) {
     this.#tuner = new Tuner(pir);
     this.#guard = guard;
-    this.dialer = new Dialer((record) => {
-      if (this.dialer.contactId === undefined) {
-        this.#muted = false;
-        this.#speech = new SpeechQueue();
-      }
-      ended(record);
+    this.#ports = ports;
+    this.dialer = new Dialer({
+      ...ports,
+      ended: (record) => {
+        if (!this.dialer.busy) {
+          this.#muted = false;
+          this.#speech = new SpeechQueue();
+        }
+        ports.ended(record);
+      },
     });
   }
 
@@ -53,11 +57,11 @@ export class Phone {
   /** A call outlives its connection, but queries don't. */
   reset(channels: number): void {
     this.#tuner.reset(channels);
-    this.dialer.dropDeclines();
+    this.dialer.dropPartings();
   }
 
   /** Makes all that `tick` sends, the most urgent first. */
-  prepare(plan: Plan, tick: number, vault: Vault, stage: (parcel: Parcel) => void): void {
+  prepare(plan: Plan, tick: number, stage: (parcel: Parcel) => void): void {
     const fresh = this.#guard.claim(plan, tick);
     const format = speechFormat(plan);
     const speech = format ? this.#speech.take(format) : NO_SPEECH;
@@ -66,7 +70,7 @@ export class Phone {
 
     if (phaseOf(plan, tick) === PHASE.token) {
       const round = roundOf(plan, tick);
-      const token = fresh ? this.#token(roundTimeMs(plan, round), vault) : undefined;
+      const token = fresh ? this.#token(plan, roundTimeMs(plan, round)) : undefined;
       stage({ kind: 'token', at: round, bytes: token ?? randomBytes(TOKEN_BYTES) });
     }
     this.#tuner.prepare(plan, tick, this.dialer.wanted, stage);
@@ -76,27 +80,23 @@ export class Phone {
     this.#tuner.spoil(plan, round);
   }
 
-  /** Returns the ids of the contacts who posted a token under our newest exchange with them. */
-  receiveTable(plan: Plan, { round, tokens }: DialFrame, vault: Vault, nowMs: number): string[] {
+  receiveTable(plan: Plan, { round, tokens }: DialFrame, nowMs: number): Sighting[] {
     const timeMs = roundTimeMs(plan, round);
     if (timeMs <= this.#newestTableMs || timeMs < this.#guard.startMs) return [];
     this.#newestTableMs = timeMs;
-    const sightings = findSignals(vault.contacts, timeMs, tokens);
-    this.dialer.sight(vault.contacts, sightings, timeMs, nowMs);
-    return [...sightings].filter(([, { current }]) => current).map(([id]) => id);
+    const sightings = findSignals(this.#ports.vault(), timeMs, tokens);
+    this.dialer.sight(sightings, nowMs);
+    return sightings;
   }
 
-  /** Decodes every channel, call or no call, and returns the speech that the other side sealed. */
-  receiveAnswer(plan: Plan, answer: AnswerFrame, nowMs: number): Speech | undefined {
-    let speech: Speech | undefined;
-    for (const fetched of this.#tuner.decode(answer)) {
-      speech ??= this.dialer.hear(plan, answer.beat.tick, fetched, nowMs);
-    }
-    return speech;
+  /** Decodes every channel, call or no call, and returns the speech that those in the call sealed. */
+  receiveAnswer(plan: Plan, answer: AnswerFrame, nowMs: number): Voice[] {
+    return this.#tuner
+      .decode(answer)
+      .flatMap((fetched) => this.dialer.hear(plan, answer.beat.tick, fetched, nowMs) ?? []);
   }
 
-  #token(roundMs: number, vault: Vault): Uint8Array | undefined {
-    const post = this.dialer.takeSignal(roundMs);
-    return post ? tokenFor(post.contact, post.signal, roundMs) : coverToken(vault.cover, roundMs);
+  #token(plan: Plan, roundMs: number): Uint8Array | undefined {
+    return this.dialer.takeToken(plan, roundMs) ?? coverToken(this.#ports.vault().cover, roundMs);
   }
 }

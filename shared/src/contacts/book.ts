@@ -12,8 +12,8 @@ import { pack, randomBytes, u32 } from '../bytes.ts';
 import { Refusal } from '../errors.ts';
 import { HISTORY_MS, keepRecords } from '../history.ts';
 import { derive, SigningKey } from '../keys.ts';
-import type { Contact, Pair, PendingInvite, Vault } from '../vault.ts';
-import { advance, DAY_MS, dayOf } from './chain.ts';
+import type { Contact, PendingInvite, Vault } from '../vault.ts';
+import { advance, type Chain, DAY_MS, dayOf } from './chain.ts';
 import { INVITE_ID_BYTES, type Link, readLink, writeLink } from './links.ts';
 import { safetyNumber } from './safety-number.ts';
 
@@ -22,7 +22,7 @@ export const MAX_INVITES = 100;
 const INVITE_DAYS = 30;
 export const INVITE_LIFETIME_MS = INVITE_DAYS * DAY_MS;
 
-const identityOf = (vault: Vault): SigningKey => new SigningKey(derive(vault.seed, 'identity key'));
+export const identityOf = (vault: Vault): SigningKey => new SigningKey(derive(vault.seed, 'identity key'));
 
 function serverKeyOf(vault: Vault): Uint8Array {
   if (!vault.serverKey) throw new Refusal('Sotto has not reached its server yet. Go online and try again.');
@@ -164,7 +164,7 @@ export function changeContact(vault: Vault, id: string, change: Partial<Contact>
 /** Their calls go from the history too. */
 export function removeContact(vault: Vault, id: string): Vault {
   const contacts = vault.contacts.filter((contact) => contact.id !== id);
-  return keepRecords({ ...vault, contacts }, ({ contactId }) => contactId !== id);
+  return keepRecords({ ...vault, contacts }, ({ partyId }) => partyId !== id);
 }
 
 /** Erases the keys of all days before `timeMs`, and what has expired. Returns `vault` itself if there is none. */
@@ -174,13 +174,17 @@ export function forgetBefore(old: Vault, timeMs: number): Vault {
   const invites = vault.invites.filter(({ createdAtMs }) => createdAtMs + INVITE_LIFETIME_MS > timeMs);
   const chains = [
     vault.cover,
+    ...vault.groups.map(({ chain }) => chain),
     ...vault.contacts.flatMap(({ chain, former }) => [chain, former?.chain ?? chain]),
   ];
   if (chains.every((chain) => chain.day >= day) && invites.length === vault.invites.length) return vault;
-  const step = <P extends Pair>(pair: P): P => ({ ...pair, chain: advance(pair.chain, day) });
+  const step = <T extends { chain: Chain }>(holder: T): T => ({
+    ...holder,
+    chain: advance(holder.chain, day),
+  });
   const contacts = vault.contacts.map((contact) => ({
     ...step(contact),
     ...(contact.former && { former: step(contact.former) }),
   }));
-  return { ...vault, cover: advance(vault.cover, day), contacts, invites };
+  return { ...vault, cover: advance(vault.cover, day), contacts, groups: vault.groups.map(step), invites };
 }

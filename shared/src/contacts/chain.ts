@@ -3,6 +3,9 @@ import { derive } from '../keys.ts';
 
 export const DAY_MS = 86_400_000;
 
+/** A day's key is kept this long after the day, since a round may be that far behind another device's. */
+export const KEY_GRACE_MS = 600_000;
+
 export interface Chain {
   /** Days since the Unix epoch. */
   readonly day: number;

@@ -6,6 +6,7 @@ import type { Contact, PendingInvite } from '../vault.ts';
 import type { VaultKeeper } from '../vault-keeper.ts';
 import type { ClientView, ContactView, InviteView, LinkView } from '../view.ts';
 import { acceptLink, addInvite, changeContact, checkLink, INVITE_LIFETIME_MS, removeInvite } from './book.ts';
+import { addGroup, renameGroup } from './groups.ts';
 import { checkedName } from './names.ts';
 
 export class Contacts {
@@ -68,6 +69,15 @@ export class Contacts {
 
   rename(id: string, name: string): Promise<void> {
     return this.#keeper.update((vault) => changeContact(vault, id, { name: checkedName(name) }));
+  }
+
+  /** Its members hear of it when they are first rung. Resolves with its id. */
+  async createGroup(name: string, contactIds: readonly string[]): Promise<string> {
+    return (await this.#keeper.change((vault) => addGroup(vault, name, contactIds, this.#wallMs()))).id;
+  }
+
+  renameGroup(id: string, name: string): Promise<void> {
+    return this.#keeper.update((vault) => renameGroup(vault, id, name));
   }
 
   setVerified(id: string, verified: boolean): Promise<void> {

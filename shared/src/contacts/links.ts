@@ -4,7 +4,7 @@ import { ByteReader, pack, u8, u16, u32 } from '../bytes.ts';
 import { Refusal } from '../errors.ts';
 import { labelled, type SigningKey, verify } from '../keys.ts';
 import { findLink, type LinkKind, MAX_LINK_TEXT } from './link-text.ts';
-import { MAX_NAME_LENGTH, tidyName } from './names.ts';
+import { claimedName } from './names.ts';
 
 export const LINK_VERSION = 1;
 export const INVITE_ID_BYTES = 16;
@@ -70,6 +70,6 @@ function readBody(kind: LinkKind, body: ByteReader): Link {
     identityKey: body.bytes(32).slice(),
     day: body.u32(),
     exchange: body.bytes(EXCHANGE_BYTES[kind]),
-    name: [...tidyName(utf8.encode(body.rest()))].slice(0, MAX_NAME_LENGTH).join('') || 'Unnamed',
+    name: claimedName(utf8.encode(body.rest())),
   };
 }

@@ -23,3 +23,8 @@ export function checkedName(text: string): string {
   }
   return name;
 }
+
+/** A name that somebody else has chosen. It is cut to fit, since they can't be asked to. */
+export function claimedName(text: string): string {
+  return [...tidyName(text)].slice(0, MAX_NAME_LENGTH).join('') || 'Unnamed';
+}

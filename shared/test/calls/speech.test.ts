@@ -38,7 +38,14 @@ test('a full tick of any format fits its mailbox', () => {
       const format = speechFormat({ tickMs: 20 * steps, mailboxBytes });
       fc.pre(format !== undefined);
       const packets = Array(format.packetsPerTick).fill(new Uint8Array(format.packetBytes).fill(5));
-      const content = { kind: 'speech', leaving: false, muted: false, sequence: 65_535, packets };
+      const content = {
+        kind: 'speech',
+        leaving: false,
+        muted: false,
+        held: [1, 2, 3, 4],
+        sequence: 65_535,
+        packets,
+      };
       expect(open(key, 1, seal(key, 1, content, mailboxBytes))).toEqual(content);
     },
   );

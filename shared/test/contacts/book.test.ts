@@ -90,12 +90,12 @@ describe('refusals', () => {
 
   test.each([-1, 30])('none for a link opened %d days later, whose chain covers that day', (days) => {
     const [, contact] = acceptLink(cy, invite, NOW + days * DAY_MS);
-    expect(tokensOf(contact, 'out', NOW + days * DAY_MS)).toHaveLength(48);
+    expect(tokensOf(contact, 'out', NOW + days * DAY_MS)).toHaveLength(64);
   });
 });
 
 test('removing a contact removes their calls, and their share of the missed ones', () => {
-  const history = [boAtAda.id, 'other', 'other'].map((contactId) => ({ contactId, outcome: 'missed' }));
+  const history = [boAtAda.id, 'other', 'other'].map((partyId) => ({ partyId, outcome: 'missed' }));
   expect(removeContact({ ...ada, history, unseenMissed: 2 }, boAtAda.id)).toMatchObject({
     contacts: [],
     history: history.slice(1),

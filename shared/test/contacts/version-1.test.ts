@@ -71,25 +71,38 @@ test("tokens and greeting keys come from the day's key", () => {
   expect(tokenFor(contact, { state: 'ringing', attempt: 0 }, nowMs)).toEqual(tokens.slice(0, 8));
   expect(tokenFor(contact, { state: 'in-call', attempt: 1 }, nowMs)).toEqual(tokens.slice(24, 32));
   expect(tokenFor(contact, { state: 'declined', attempt: 0 }, nowMs)).toEqual(tokens.slice(32, 40));
-  expect(greetingKey(contact, 'in', nowMs)).toEqual(hkdf(today, label('greeting key', unhex('00'))));
+  expect(greetingKey(contact, 'in', nowMs, '')).toEqual(hkdf(today, label('greeting key', unhex('00'))));
   const cover = hkdf(replier.cover.key, label('next day'));
   expect(coverToken(replier.cover, nowMs)).toEqual(hkdf(cover, label('cover token', time), 8));
 });
 
 test.each([
   [
-    { kind: 'speech', muted: true, sequence: 258, packets: [unhex('aabb'), unhex('')] },
-    '02 02 0102 02 02aabb 00',
+    { kind: 'speech', muted: true, held: [0, 1, 0, 7], sequence: 258, packets: [unhex('aabb'), unhex('')] },
+    '02 02 00010007 0102 02 02aabb 00',
   ],
   [
     {
       kind: 'greeting',
       leaving: true,
-      acknowledged: true,
+      epoch: 2,
+      held: 1,
       publicKey: unhex('11'.repeat(32)),
       wrappedKey: unhex('22'.repeat(40)),
     },
-    `01 0d ${'11'.repeat(32)} ${'22'.repeat(40)}`,
+    `01 05 02 01 ${'11'.repeat(32)} ${'22'.repeat(40)}`,
+  ],
+  [
+    {
+      kind: 'invitation',
+      group: {
+        id: 'AAAAAAAAAAAB',
+        name: 'Hi',
+        members: ['____________'],
+        chain: { day: 3, key: unhex('33'.repeat(32)) },
+      },
+    },
+    `03 00 ${'00'.repeat(8)}01 00000003 ${'33'.repeat(32)} 01 ${'ff'.repeat(9)} 02 4869`,
   ],
 ])('a mailbox is padded, and sealed with ChaCha20-Poly1305 (%#)', (content, fields) => {
   const { key } = contact.chain;

@@ -14,6 +14,16 @@ export interface Captured {
 
 export type Playback =
   /** `position` counts samples on the speaker's own timeline. */
-  | { readonly type: 'speech'; readonly position: number; readonly samples: Float32Array<ArrayBuffer> }
-  /** The call is over. */
-  | { readonly type: 'reset' };
+  | {
+      readonly type: 'speech';
+      readonly speaker: string;
+      readonly position: number;
+      readonly samples: Float32Array<ArrayBuffer>;
+    }
+  /** They have left the call. */
+  | { readonly type: 'reset'; readonly speaker: string };
+
+/** From the worklet to the page: who is making a sound now. It is sent when that changes. */
+export interface Speaking {
+  readonly speakers: readonly string[];
+}

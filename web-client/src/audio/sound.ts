@@ -2,7 +2,7 @@
 import { type ReadonlySignal, signal } from '@preact/signals';
 import type { CallView } from '@sotto/shared/view';
 import type { AudioState } from '../session/types.ts';
-import { SAMPLE_RATE, VOICE_PROCESSOR } from './messages.ts';
+import { SAMPLE_RATE, type Speaking, VOICE_PROCESSOR } from './messages.ts';
 import { Microphone } from './microphone.ts';
 import { playTone } from './tones.ts';
 import workletUrl from './voice.worklet.ts?worker&url';
@@ -11,14 +11,17 @@ import workletUrl from './voice.worklet.ts?worker&url';
 const START_MS = 1000;
 
 export class Sound {
-  readonly #state = signal<AudioState>({ blocked: false, microphoneProblem: undefined });
+  readonly #state = signal<AudioState>({ blocked: false, microphoneProblem: undefined, speakers: [] });
   readonly #context: AudioContext;
   readonly #microphone: Microphone;
   #phase: CallView['phase'] = 'idle';
   #stopTone: (() => void) | undefined;
 
-  private constructor(context: AudioContext, voice: AudioNode) {
+  private constructor(context: AudioContext, voice: AudioWorkletNode) {
     this.#context = context;
+    voice.port.onmessage = ({ data }: MessageEvent<Speaking>): void => {
+      this.#state.value = { ...this.#state.peek(), ...data };
+    };
     this.#microphone = new Microphone(context, voice, (microphoneProblem) => {
       this.#state.value = { ...this.#state.peek(), microphoneProblem };
       // A page that is capturing may play.

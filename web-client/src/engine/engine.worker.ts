@@ -1,8 +1,8 @@
 /** The Worker that holds an identity's secrets, and runs its engine, its queries and its codec. */
-import { speechFormat } from '@sotto/shared/calls/mailbox';
+import { MAX_CALLERS, speechFormat } from '@sotto/shared/calls/mailbox';
 import type { SenderEvent } from '@sotto/shared/connection/messages';
 import { Engine } from '@sotto/shared/engine';
-import type { TickTraffic } from '@sotto/shared/view';
+import type { CallView, TickTraffic } from '@sotto/shared/view';
 import { loadPir } from '@sotto/wasm';
 import { expose, proxy, type Remote } from 'comlink';
 import type { Actions, SessionState } from '../session/types.ts';
@@ -28,6 +28,14 @@ export type StartEngine = (slot: number, ports: EnginePorts) => Promise<Remote<E
 
 const NO_SPEECH = { reason: 'plan', detail: 'its mailboxes are too small to carry speech' } as const;
 
+function speakersIn(call: CallView): string[] {
+  if (call.phase !== 'talking') return [];
+  const present = call.members?.filter(
+    ({ presence }) => presence === 'present' || presence === 'interrupted',
+  );
+  return present?.map(({ contactId }) => contactId) ?? [call.partyId];
+}
+
 async function start(slot: number, { sender, worklet, page }: EnginePorts): Promise<EngineControls> {
   const [store, pir] = await Promise.all([IdentityStore.open(slot), loadPir()]);
   const { vault, reservedUntilMs } = await store.load(Date.now());
@@ -40,11 +48,11 @@ async function start(slot: number, { sender, worklet, page }: EnginePorts): Prom
     store,
     wallMs: Date.now,
     command: (command) => sender.postMessage(command),
-    heard: (speech) => voice.hear(speech),
+    heard: (voices) => voice.hear(voices, Math.min(engine.plan?.channels ?? 1, MAX_CALLERS - 1)),
     changed() {
       const now = state();
       voice.muted = now.muted;
-      if (now.call.phase !== 'talking') voice.endCall();
+      voice.keepOnly(speakersIn(now.call));
       tell({ state: now });
     },
     failed(error) {

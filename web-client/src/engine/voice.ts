@@ -4,7 +4,8 @@
  * The codec works all the time. With no microphone it encodes a made-up voice, and with nobody to hear it
  * decodes that, so the device's load is much the same in a call as out of one.
  */
-import type { Speech, SpeechFormat } from '@sotto/shared/calls/mailbox';
+import type { Voice as Heard } from '@sotto/shared/calls/call';
+import type { SpeechFormat } from '@sotto/shared/calls/mailbox';
 import { BLOCK_MS, type Captured, type Playback, SAMPLE_RATE, samplesIn } from '../audio/messages.ts';
 import { OpusDecoder, OpusEncoder } from './opus.ts';
 
@@ -17,16 +18,13 @@ const FILLER = Float32Array.from(
 export class Voice {
   readonly #worklet: MessagePort;
   readonly #speak: (packet: Uint8Array) => void;
-  readonly #decoder = new OpusDecoder((position, samples) =>
-    this.#play({ type: 'speech', position, samples }),
-  );
+  /** Each speaker's decoder, and their last packet's number without its wrapping at 2^16. */
+  readonly #speakers = new Map<string, { readonly decoder: OpusDecoder; packet: number }>();
   readonly #idleDecoder = new OpusDecoder(() => undefined);
   #running: { readonly format: SpeechFormat; readonly encoder: OpusEncoder } | undefined;
   #live = false;
   #captured = false;
   #fillerPacket: Uint8Array = new Uint8Array();
-  /** The other side's last packet number, without its wrapping at 2^16. */
-  #packet: number | undefined;
   muted = false;
 
   constructor(worklet: MessagePort, speak: (packet: Uint8Array) => void) {
@@ -59,26 +57,36 @@ export class Voice {
     this.#captured = false;
   }
 
-  hear(speech: Speech | undefined): void {
+  /** Decodes as many packets as `channels` speakers would send, whoever did. */
+  hear(voices: readonly Heard[], channels: number): void {
     if (!this.#running) return;
     const { packetMs, packetsPerTick } = this.#running.format;
-    const packets = speech?.packets.slice(0, packetsPerTick) ?? [];
-    if (speech) {
-      const last = this.#packet ?? speech.sequence;
-      const first = last + (((speech.sequence - last) << 16) >> 16);
-      this.#packet = first;
-      for (const [index, packet] of packets.entries()) {
-        this.#decoder.decode((first + index) * samplesIn(packetMs), packet);
+    let idle = channels * packetsPerTick;
+    for (const { contactId: speaker, sequence, packets } of voices) {
+      const track = this.#speakers.get(speaker) ?? {
+        decoder: new OpusDecoder((position, samples) =>
+          this.#play({ type: 'speech', speaker, position, samples }),
+        ),
+        packet: sequence,
+      };
+      this.#speakers.set(speaker, track);
+      track.packet += ((sequence - track.packet) << 16) >> 16;
+      for (const [index, packet] of packets.slice(0, packetsPerTick).entries()) {
+        track.decoder.decode((track.packet + index) * samplesIn(packetMs), packet);
+        idle--;
       }
     }
-    for (let i = packets.length; i < packetsPerTick; i++) this.#idleDecoder.decode(0, this.#fillerPacket);
+    while (idle-- > 0) this.#idleDecoder.decode(0, this.#fillerPacket);
   }
 
-  endCall(): void {
-    if (this.#packet === undefined) return;
-    this.#packet = undefined;
-    this.#decoder.close();
-    this.#play({ type: 'reset' });
+  /** Silences and forgets everyone else. */
+  keepOnly(speakers: readonly string[]): void {
+    for (const [speaker, { decoder }] of this.#speakers) {
+      if (speakers.includes(speaker)) continue;
+      decoder.close();
+      this.#speakers.delete(speaker);
+      this.#play({ type: 'reset', speaker });
+    }
   }
 
   #encode({ samples, live }: Captured): void {

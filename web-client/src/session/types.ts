@@ -16,6 +16,8 @@ export interface AudioState {
   readonly blocked: boolean;
   /** Why the microphone did not open for the present or last call. The user can still listen. */
   readonly microphoneProblem: 'denied' | 'missing' | 'busy' | undefined;
+  /** The ids of the contacts whose voice is playing now. */
+  readonly speakers: readonly string[];
 }
 
 /**
@@ -35,10 +37,15 @@ export interface Actions {
   renameContact(id: string, name: string): Promise<void>;
   setVerified(id: string, verified: boolean): Promise<void>;
   removeContact(id: string): Promise<void>;
+  /** Takes two or three contacts, who hear of the group when it is first called. Resolves with its id. */
+  createGroup(name: string, contactIds: readonly string[]): Promise<string>;
+  renameGroup(id: string, name: string): Promise<void>;
+  leaveGroup(id: string): Promise<void>;
   markHistorySeen(): Promise<void>;
   clearHistory(): Promise<void>;
-  call(contactId: string): Promise<void>;
-  answer(contactId: string): Promise<void>;
+  /** Rings a contact or a group, or joins a group's call that is going on. */
+  call(partyId: string): Promise<void>;
+  answer(partyId: string): Promise<void>;
   decline(): Promise<void>;
   hangUp(): Promise<void>;
   setMuted(muted: boolean): Promise<void>;

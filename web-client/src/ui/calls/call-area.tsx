@@ -34,7 +34,7 @@ function Controls({ call }: { readonly call: LiveCall }): JSX.Element {
   if (call.phase === 'incoming') {
     const answer = (): void => {
       closeSheet();
-      toastFailure(session.answer(call.contactId));
+      toastFailure(session.answer(call.partyId));
     };
     return (
       <div class="actions" key="ringing">
@@ -65,10 +65,10 @@ function Controls({ call }: { readonly call: LiveCall }): JSX.Element {
 
 function Call({ call }: { readonly call: LiveCall }): JSX.Element {
   const state = useSession().state.value;
-  const name = contactName(state, call.contactId);
+  const name = contactName(state, call.partyId);
   return (
     <div class="call" data-phase={call.phase} data-interrupted={call.phase === 'talking' && call.interrupted}>
-      <Avatar name={name} echo={findContact(state, call.contactId)?.echo} large />
+      <Avatar name={name} echo={findContact(state, call.partyId)?.echo} large />
       <div class="call-text">
         <bdi>{name}</bdi>
         <p>
@@ -83,7 +83,7 @@ function Call({ call }: { readonly call: LiveCall }): JSX.Element {
 
 /** A ring is a dialog, to get above any other. Closing it tells the caller nothing, and leaves it in the page. */
 function Ringing({ call }: { readonly call: LiveCall }): JSX.Element {
-  const name = contactName(useSession().state.value, call.contactId);
+  const name = contactName(useSession().state.value, call.partyId);
   const setAside = useSignal(false);
   if (setAside.value) return <Stage call={call} />;
   return (
@@ -125,7 +125,7 @@ const AFTERWORDS: Partial<Record<CallRecord['outcome'], string>> = {
 
 function Ended({ record, onDismiss }: { record: CallRecord; onDismiss: () => void }): JSX.Element {
   const state = useSession().state.value;
-  const contact = findContact(state, record.contactId);
+  const contact = findContact(state, record.partyId);
   const missed = record.outcome === 'missed';
   return (
     <section class="ended" aria-label="Last call">
@@ -134,7 +134,7 @@ function Ended({ record, onDismiss }: { record: CallRecord; onDismiss: () => voi
         icon={missed ? PhoneMissed : PhoneOff}
         title={
           <>
-            <bdi>{contactName(state, record.contactId)}</bdi> · {callOutcome(record)}
+            <bdi>{contactName(state, record.partyId)}</bdi> · {callOutcome(record)}
           </>
         }
         action={
@@ -161,7 +161,7 @@ export function CallArea(): JSX.Element {
       <p class="visually-hidden" role="status">
         {callAnnouncement(state, ended)}
       </p>
-      {call.phase === 'incoming' && <Ringing key={call.contactId} call={call} />}
+      {call.phase === 'incoming' && <Ringing key={call.partyId} call={call} />}
       {call.phase !== 'incoming' && call.phase !== 'idle' && <Stage call={call} />}
       {call.phase === 'idle' && ended && (
         <Ended

@@ -14,8 +14,8 @@ import { callOutcome } from './wording.ts';
 
 function RecentCall({ record }: { readonly record: CallRecord }): JSX.Element {
   const state = useSession().state.value;
-  const contact = findContact(state, record.contactId);
-  const name = contactName(state, record.contactId);
+  const contact = findContact(state, record.partyId);
+  const name = contactName(state, record.partyId);
   const incoming = record.direction === 'incoming';
   const Arrow = incoming ? ArrowDownLeft : ArrowUpRight;
   return (
@@ -70,7 +70,7 @@ export function RecentScreen(): JSX.Element {
       ) : (
         <ul class="rows" aria-label="Recent calls">
           {history.map((record) => (
-            <RecentCall key={`${record.startedAtMs} ${record.contactId}`} record={record} />
+            <RecentCall key={`${record.startedAtMs} ${record.partyId}`} record={record} />
           ))}
         </ul>
       )}

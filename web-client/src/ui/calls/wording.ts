@@ -52,6 +52,6 @@ export function tabTitle(
 /** What a screen reader says when the call changes. */
 export function callAnnouncement(state: SessionState, ended: CallRecord | undefined): string {
   const { call } = state;
-  if (call.phase !== 'idle') return `${contactName(state, call.contactId)}: ${callStatus(call)}`;
-  return ended ? `${contactName(state, ended.contactId)}: ${callOutcome(ended)}` : '';
+  if (call.phase !== 'idle') return `${contactName(state, call.partyId)}: ${callStatus(call)}`;
+  return ended ? `${contactName(state, ended.partyId)}: ${callOutcome(ended)}` : '';
 }

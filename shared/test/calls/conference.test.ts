@@ -1,13 +1,32 @@
 /** The call handshake over mailboxes that lose, replay and forge. */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { CallKeys } from '../../src/calls/call-keys.ts';
+import { Conference } from '../../src/calls/conference.ts';
+import { SpeakerKey } from '../../src/calls/speaker-key.ts';
 import { dayOf } from '../../src/contacts/chain.ts';
+import { PROFILES } from '../../src/plan.ts';
 
-const START_MS = Date.UTC(2026, 0, 15, 23, 59, 59);
-const SPEECH = { kind: 'speech', leaving: false, muted: false, sequence: 9, packets: [Uint8Array.of(1, 2)] };
-const keysFor = (role, fill = 1) =>
-  new CallKeys({ role, chain: { day: dayOf(START_MS), key: new Uint8Array(32).fill(fill) } });
+const START_MS = Date.UTC(2026, 0, 15, 23, 59, 59, 40);
+const PROFILE = { ...PROFILES.talk, mailboxBytes: 96 };
+const SPEECH = {
+  kind: 'speech',
+  leaving: false,
+  muted: false,
+  held: [1, 0, 0, 0],
+  sequence: 9,
+  packets: [Uint8Array.of(1, 2)],
+};
+
+/** One side of a call between two. */
+function keysFor(role, fill = 1) {
+  const conference = new Conference(0, '');
+  const chain = { day: dayOf(START_MS), key: new Uint8Array(32).fill(fill) };
+  const { keys } = conference.admit({ id: 'other', role, chain }, 0, 0);
+  return {
+    seal: (timeMs, content) => conference.seal(PROFILE, timeMs / 120, content),
+    open: (timeMs, mailbox) => keys.open(timeMs, mailbox),
+  };
+}
 
 class Call {
   a = keysFor('inviter');
@@ -16,13 +35,13 @@ class Call {
 
   seal(keys, content = SPEECH) {
     this.timeMs += 120;
-    return keys.seal(this.timeMs, content, 96);
+    return keys.seal(this.timeMs, content);
   }
 
   /** Returns what each side heard. */
   tick([reachesA, reachesB] = [true, true]) {
     const fromA = this.seal(this.a);
-    const fromB = this.b.seal(this.timeMs, SPEECH, 96);
+    const fromB = this.b.seal(this.timeMs, SPEECH);
     return [reachesA && this.a.open(this.timeMs, fromB), reachesB && this.b.open(this.timeMs, fromA)];
   }
 
@@ -86,4 +105,14 @@ test('a side that starts over in mid-handshake still connects', () => {
   call.tick();
   call.a = keysFor('inviter');
   call.connect();
+});
+
+test("a speaker's key moves on, so one that is handed over later opens nothing earlier", () => {
+  const speaker = new SpeakerKey(1, new Uint8Array(32).fill(7));
+  const early = speaker.advance(START_MS).slice();
+  const listener = new SpeakerKey(1, early.slice(), START_MS);
+  const late = speaker.advance(START_MS + 4000).slice();
+  expect(listener.at(START_MS + 4000)).toEqual(late);
+  expect(listener.at(START_MS)).toEqual(early);
+  expect(new SpeakerKey(1, late, START_MS + 4000).at(START_MS)).not.toEqual(early);
 });
