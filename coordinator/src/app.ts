@@ -7,6 +7,7 @@ import { startClock } from './clock.ts';
 import { type Config, isLoopback } from './config.ts';
 import { Hub } from './connections/hub.ts';
 import { websocketRoute } from './connections/websocket.ts';
+import { Gateway } from './datagrams/gateway.ts';
 import { echoRoute } from './echo/route.ts';
 import { healthRoutes } from './health.ts';
 import { WEB_ROOT, WORKER_PROGRAM } from './paths.ts';
@@ -14,7 +15,7 @@ import { WorkerPool } from './pir/pool.ts';
 import { Accounts } from './storage/accounts.ts';
 import { openDatabase } from './storage/database.ts';
 import { loadServerKey } from './storage/server-key.ts';
-import { loadCertificate } from './tls.ts';
+import { type Certificate, loadCertificate } from './tls.ts';
 import { webRoutes } from './web.ts';
 
 export interface Coordinator {
@@ -22,10 +23,14 @@ export interface Coordinator {
   readonly pool: WorkerPool;
 }
 
+async function openNetwork(config: Config): Promise<[Certificate | undefined, Gateway | undefined]> {
+  return [await loadCertificate(config), config.udp && (await Gateway.open(config.udp, config.host))];
+}
+
 export async function buildCoordinator(config: Config): Promise<Coordinator> {
   const database = openDatabase(config.dataDir);
   const serverKey = loadServerKey(database);
-  const https = await loadCertificate(config).catch((error: unknown) => {
+  const [https, gateway] = await openNetwork(config).catch((error: unknown) => {
     database.close();
     throw error;
   });
@@ -65,6 +70,7 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
   const stopClock = startClock(profile.tickMs, (tick) => void hub.tick(tick).catch(crashed));
   app.addHook('onClose', async () => {
     stopClock();
+    gateway?.close();
     await pool.close();
     database.close();
   });
@@ -75,6 +81,7 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
     hub,
     maxFrameBytes: maxFrameBytes(profile, maxRows),
     maxPerAddress: config.maxPerAddress,
+    gateway,
   });
   if (echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey });
   await app.register(webRoutes, { root: WEB_ROOT });

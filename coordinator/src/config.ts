@@ -1,11 +1,13 @@
 /** The server's settings: checked once, with errors that name the flag, and then trusted everywhere. */
+import { readFileSync } from 'node:fs';
 import { BlockList, isIP } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
+import { RELAY_URL } from '@sotto/shared/datagrams/signals';
 import { PIR_SCHEMES } from '@sotto/shared/pir';
 import { checkPlan, PLAN_LIMITS, PlanError, PROFILES, type Profile } from '@sotto/shared/plan';
 import { z } from 'zod';
-import { OperatorError } from './errors.ts';
+import { messageOf, OperatorError } from './errors.ts';
 
 export const DEFAULTS = {
   port: 8080,
@@ -39,6 +41,16 @@ const settings = z.strictObject({
   lan: z.boolean().default(false),
   tlsCert: text.optional(),
   tlsKey: text.optional(),
+  udp: z.boolean().default(true),
+  udpPort: whole([0, 65_535]).optional(),
+  publicAddress: text
+    .refine((value) => isIP(value) !== 0 && !value.includes('%'), { error: 'must be an IP address' })
+    .optional(),
+  turn: z
+    .string()
+    .regex(RELAY_URL, { error: 'must be like turn:host:3478 or turns:host:443?transport=tcp' })
+    .optional(),
+  turnSecretFile: text.optional(),
   echo: z.boolean().optional(),
   pir: oneOf(PIR_SCHEMES).default('matrix'),
   profile: oneOf(['talk', 'crowd']).optional(),
@@ -64,12 +76,21 @@ export type TlsSource =
   | { readonly kind: 'self-signed' }
   | { readonly kind: 'files'; readonly certPath: string; readonly keyPath: string };
 
+export interface UdpConfig {
+  /** 0 is any free one. */
+  readonly port: number;
+  /** Where clients send datagrams, if not to the address at which their WebSocket arrives. */
+  readonly publicAddress: string | undefined;
+  readonly turn: { readonly url: string; readonly secret: string } | undefined;
+}
+
 export interface Config {
   readonly port: number;
   readonly host: string;
   readonly dataDir: string;
   readonly lan: boolean;
   readonly tls: TlsSource;
+  readonly udp: UdpConfig | undefined;
   readonly echo: boolean;
   readonly profile: Profile;
   readonly minRows: number;
@@ -118,6 +139,7 @@ export function readConfig(input: Settings): Config {
     dataDir: resolve(given.data),
     lan: given.lan,
     tls: tlsSource(given),
+    udp: udpConfig(given),
     echo: given.echo ?? isLoopback(host),
     profile,
     minRows: Math.min(given.minRows, maxUsers),
@@ -134,6 +156,29 @@ function tlsSource({ tlsCert, tlsKey, lan }: z.output<typeof settings>): TlsSour
   if (tlsCert && tlsKey) return { kind: 'files', certPath: resolve(tlsCert), keyPath: resolve(tlsKey) };
   if (tlsCert || tlsKey) throw new OperatorError('--tls-cert and --tls-key must be given together');
   return { kind: lan ? 'self-signed' : 'none' };
+}
+
+function udpConfig(given: z.output<typeof settings>): UdpConfig | undefined {
+  const { turn, turnSecretFile, publicAddress } = given;
+  if (Boolean(turn) !== Boolean(turnSecretFile))
+    throw new OperatorError('--turn and --turn-secret-file must be given together');
+  if (!given.udp && (turn || publicAddress || given.udpPort !== undefined)) {
+    throw new OperatorError("--no-udp can't be given with --udp-port, --public-address or --turn");
+  }
+  if (!given.udp) return undefined;
+  const relay = turn && turnSecretFile ? { url: turn, secret: readSecret(turnSecretFile) } : undefined;
+  return { port: given.udpPort ?? given.port, publicAddress, turn: relay };
+}
+
+/** It is in a file, since anyone on the machine can read a command line. */
+function readSecret(path: string): string {
+  try {
+    const secret = readFileSync(path, 'utf8').trim();
+    if (secret) return secret;
+  } catch (error) {
+    throw new OperatorError(`can't read --turn-secret-file: ${messageOf(error)}`);
+  }
+  throw new OperatorError(`--turn-secret-file ${path} is empty`);
 }
 
 function describe(issue: z.core.$ZodIssue): string {

@@ -4,6 +4,7 @@ import encodeQr from 'qr';
 import { lanUrls, localUrl } from './addresses.ts';
 import { buildCoordinator, type Coordinator } from './app.ts';
 import { type Config, isLoopback } from './config.ts';
+import { releaseWebRtc } from './datagrams/gateway.ts';
 import { messageOf, OperatorError } from './errors.ts';
 
 export interface RunningServer extends Coordinator {
@@ -44,6 +45,7 @@ export async function serve(config: Config): Promise<void> {
   console.log(banner(config, server).join('\n'));
   await stopped;
   await server.app.close();
+  releaseWebRtc();
 }
 
 function banner(config: Config, { app, url }: RunningServer): string[] {

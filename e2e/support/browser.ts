@@ -24,6 +24,7 @@ export function launchBrowser({
       ...(permit ? ['--use-fake-ui-for-media-stream'] : []),
       ...(microphone ? [`--use-file-for-fake-audio-capture=${microphone}%noloop`] : []),
       '--disable-quic',
+      '--allow-loopback-in-peer-connection',
       ...args,
     ],
   });

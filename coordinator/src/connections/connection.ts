@@ -19,8 +19,8 @@ import { Rejection, type ServerTransport, type ServerTransportListener } from '.
 export const CONNECTION_LIMITS = {
   /** To prove a key, and from then on between frames. */
   silenceMs: 15_000,
-  /** An honest client sends two frames in most ticks, and three in some. */
-  framesPerTick: 6,
+  /** An honest client sends two or three frames a tick, and its upload again in up to four datagrams. */
+  framesPerTick: 12,
   /** A link that stalls delivers this much of its traffic at once. */
   burstMs: 15_000,
   /** With more than this many ticks' answers unsent, further ones are dropped. */

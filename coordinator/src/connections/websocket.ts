@@ -1,9 +1,12 @@
-/** The WebSocket route. It carries every frame, lossy ones included, as one binary message. */
+/** The WebSocket route. Each frame is one binary message, lossy ones too until a data channel takes them over. */
 import websocket from '@fastify/websocket';
 import { CLOSE, SOCKET_PATH } from '@sotto/shared/wire/frames';
 import type { FastifyInstance } from 'fastify';
+import { acceptDual } from '../datagrams/dual-transport.ts';
+import type { Gateway } from '../datagrams/gateway.ts';
 import type { Hub } from './hub.ts';
 import { Origins } from './origins.ts';
+import type { ServerTransport } from './transport.ts';
 
 /** The most that a close frame's reason can hold. */
 const MAX_REASON_BYTES = 123;
@@ -15,11 +18,12 @@ export interface WebSocketOptions {
   readonly hub: Hub;
   readonly maxFrameBytes: number;
   readonly maxPerAddress: number;
+  readonly gateway: Gateway | undefined;
 }
 
 export async function websocketRoute(
   app: FastifyInstance,
-  { hub, maxFrameBytes, maxPerAddress }: WebSocketOptions,
+  { hub, maxFrameBytes, maxPerAddress, gateway }: WebSocketOptions,
 ): Promise<void> {
   await app.register(websocket, {
     // Compression would make sizes depend on content.
@@ -34,14 +38,14 @@ export async function websocketRoute(
 
   const origins = new Origins(maxPerAddress);
   const rateLimit = { max: CONNECTIONS_PER_MINUTE, timeWindow: 60_000 };
-  app.get(SOCKET_PATH, { websocket: true, config: { rateLimit } }, (socket, { ip }) => {
-    const leave = origins.enter(ip);
+  app.get(SOCKET_PATH, { websocket: true, config: { rateLimit } }, (socket, request) => {
+    const leave = origins.enter(request.ip);
     if (!leave) {
       socket.close(CLOSE.full, `over ${maxPerAddress} connections from this address`);
       return;
     }
     socket.on('close', leave);
-    const listener = hub.accept({
+    const transport: ServerTransport = {
       get queuedBytes() {
         return socket.bufferedAmount;
       },
@@ -50,6 +54,13 @@ export async function websocketRoute(
         socket.close(code, reason.slice(0, MAX_REASON_BYTES));
         setTimeout(() => socket.terminate(), CLOSE_TIMEOUT_MS).unref();
       },
+    };
+    const { localAddress = '' } = request.socket;
+    const listener = acceptDual({
+      socket: transport,
+      accept: (dual) => hub.accept(dual),
+      openChannel: gateway && ((offer, receive) => gateway.answer(offer, localAddress, receive)),
+      failed: (error) => app.log.warn({ err: error }, 'a data channel failed'),
     });
     socket.on('message', (data, binary) => {
       if (binary) listener.frame(data as Buffer);

@@ -1,4 +1,5 @@
 /** Runs a `Sender` on whatever transport, clock and timer it is handed: a browser's, Node's or a simulation's. */
+import type { TickTraffic } from '../view.ts';
 import type { Delivery } from '../wire/frames.ts';
 import type { Instant, SenderCommand, SenderEvent } from './messages.ts';
 import { Sender } from './sender.ts';
@@ -7,6 +8,8 @@ import { Sender } from './sender.ts';
 export interface Transport {
   send(bytes: Uint8Array<ArrayBuffer>, delivery: Delivery): void;
   close(): void;
+  /** The bytes that have crossed each way since this was last called, if they are not just the frames'. */
+  takeCounts?(): Pick<TickTraffic, 'sentBytes' | 'receivedBytes'>;
 }
 
 export interface TransportListener {
@@ -46,7 +49,12 @@ export function driveSender(
       closing?.close();
     },
     send: (bytes, delivery) => transport?.send(bytes, delivery),
-    notify: (event) => events.push(event),
+    notify: (event) =>
+      events.push(
+        event.type === 'traffic'
+          ? { ...event, traffic: { ...event.traffic, ...transport?.takeCounts?.() } }
+          : event,
+      ),
     random: () => host.random(),
   });
 

@@ -28,6 +28,7 @@ export class Line {
   /** A slot is fixed once it is cued, since the engine seals for that very tick. */
   #next: { readonly slot: Slot; readonly cued: boolean } | undefined;
   #receivedBytes = 0;
+  #answeredTick = 0;
   readonly #engineBudget: RateLimit;
 
   constructor(plan: Plan, roundTripMs: number, ports: LinePorts) {
@@ -59,6 +60,9 @@ export class Line {
       case 'answer':
         this.#checkSizes(frame);
         this.#hear(frame.beat, now);
+        // It can come twice, by the data channel and by the WebSocket.
+        if (frame.beat.tick <= this.#answeredTick) break;
+        this.#answeredTick = frame.beat.tick;
         if (this.#engineBudget.take(now.monotonicMs)) this.#ports.notify(frame);
         break;
       case 'dial':

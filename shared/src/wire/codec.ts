@@ -160,3 +160,7 @@ function codec<Frame extends { type: string }>(formats: Formats<Frame>): Codec<F
 
 export const clientFrames: Codec<ClientFrame> = codec<ClientFrame>(CLIENT_FORMATS);
 export const serverFrames: Codec<ServerFrame> = codec<ServerFrame>(SERVER_FORMATS);
+
+/** The first bytes by which a transport knows when to offer a data channel, and what may come by it. */
+export const WELCOME_CODE: number = SERVER_FORMATS.welcome.code;
+export const UPLOAD_CODE: number = CLIENT_FORMATS.upload.code;

@@ -4,6 +4,8 @@ import type { TickTraffic } from '@sotto/shared/view';
 import { transfer, wrap } from 'comlink';
 import { Sound } from '../audio/sound.ts';
 import type { EngineNews, EnginePorts, StartEngine } from '../engine/engine.worker.ts';
+import type { SenderPorts } from '../sender/messages.ts';
+import { servePeerConnections } from '../sender/peer-connections.ts';
 import type { Session } from './types.ts';
 
 const TRAFFIC_TICKS = 256;
@@ -17,7 +19,10 @@ export async function startSession(slot: number): Promise<Session> {
     senderWorker.onerror = engineWorker.onerror = (): void => reject(new Error(CRASHED));
   });
   const [sender, worklet, page] = [new MessageChannel(), new MessageChannel(), new MessageChannel()];
-  senderWorker.postMessage(sender.port1, [sender.port1]);
+  const webRtc = new MessageChannel();
+  servePeerConnections(webRtc.port1);
+  const senderPorts: SenderPorts = { engine: sender.port1, page: webRtc.port2 };
+  senderWorker.postMessage(senderPorts, Object.values(senderPorts));
 
   const ports: EnginePorts = { sender: sender.port2, worklet: worklet.port2, page: page.port2 };
   const startEngine = wrap(engineWorker) as unknown as StartEngine;

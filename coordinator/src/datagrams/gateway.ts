@@ -1,0 +1,129 @@
+/** The server's UDP port, and the WebRTC data channels that share it. */
+import { createHmac } from 'node:crypto';
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
+import { isIPv6 } from 'node:net';
+import { MAX_DATAGRAM_BYTES } from '@sotto/shared/datagrams/pieces';
+import {
+  type Accept,
+  CHANNEL_ID,
+  descriptionOf,
+  type Endpoint,
+  endpointOf,
+  type Relay,
+} from '@sotto/shared/datagrams/signals';
+import ipaddr from 'ipaddr.js';
+import rtc from 'node-datachannel';
+import type { UdpConfig } from '../config.ts';
+import { messageOf, OperatorError } from '../errors.ts';
+
+/** A connection keeps its relay for as long as it lasts, and has to prove itself again at each refresh. */
+const RELAY_CREDENTIAL_SECONDS = 7 * 86_400;
+
+export interface ServerChannel {
+  readonly accept: Accept;
+  readonly open: boolean;
+  readonly queuedBytes: number;
+  send(datagram: Uint8Array): void;
+  close(): void;
+}
+
+/** Ends the library's threads, which would otherwise keep the process alive for seconds. No gateway works after it. */
+export const releaseWebRtc = (): void => rtc.cleanup();
+
+export class Gateway {
+  readonly #config: UdpConfig;
+  readonly #host: string;
+  readonly #listener: InstanceType<typeof rtc.IceUdpMuxListener>;
+  readonly port: number;
+
+  private constructor(config: UdpConfig, host: string, port: number) {
+    this.#config = config;
+    this.#host = host;
+    this.port = port;
+    // It holds the port between connections. A packet from a stranger gets no reply.
+    this.#listener = new rtc.IceUdpMuxListener(port, host);
+    this.#listener.onUnhandledStunRequest(() => undefined);
+  }
+
+  static async open(config: UdpConfig, host: string): Promise<Gateway> {
+    // The library reports a port that is taken only in its log, and can't pick a free one for all to share.
+    const probe = createSocket(isIPv6(host) ? 'udp6' : 'udp4');
+    try {
+      await once(probe.bind(config.port, host), 'listening');
+    } catch (error) {
+      throw new OperatorError(
+        `can't use UDP port ${config.port}: ${messageOf(error)}. Set --udp-port, or --no-udp`,
+      );
+    }
+    const { address, port } = probe.address();
+    await once(probe.close(), 'close');
+    return new Gateway(config, address, port);
+  }
+
+  /** `localAddress` is the one at which the client reached the WebSocket. The server sends to no address unasked. */
+  answer(offer: Endpoint, localAddress: string, receive: (datagram: Uint8Array) => void): ServerChannel {
+    const peer = new rtc.PeerConnection('client', {
+      iceServers: [],
+      bindAddress: this.#host,
+      enableIceUdpMux: true,
+      portRangeBegin: this.port,
+      portRangeEnd: this.port,
+      maxMessageSize: MAX_DATAGRAM_BYTES,
+    });
+    try {
+      peer.setRemoteDescription(descriptionOf(offer), 'offer');
+      const options = { negotiated: true, id: CHANNEL_ID, unordered: true, maxRetransmits: 0 };
+      const channel = peer.createDataChannel('voice', options);
+      channel.onMessage((message) =>
+        receive(typeof message === 'string' ? new Uint8Array() : new Uint8Array(message)),
+      );
+      const address =
+        this.#config.publicAddress ?? ipaddr.process(localAddress.replace(/%.*/, '')).toString();
+      return {
+        accept: {
+          ...endpointOf(peer.localDescription()?.sdp ?? ''),
+          address,
+          port: this.port,
+          relay: this.#relay(),
+        },
+        get open() {
+          return channel.isOpen();
+        },
+        get queuedBytes() {
+          return channel.bufferedAmount();
+        },
+        send(datagram) {
+          try {
+            channel.sendMessageBinary(datagram);
+          } catch {
+            // It has closed on the library's own thread since `open` was read.
+          }
+        },
+        close() {
+          channel.close();
+          peer.close();
+        },
+      };
+    } catch (error) {
+      peer.close();
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.#listener.stop();
+  }
+
+  /** Credentials that expire, made from a secret that the TURN server shares (coturn's `use-auth-secret`). */
+  #relay(): Relay | undefined {
+    const { turn } = this.#config;
+    if (!turn) return undefined;
+    const username = String(Math.floor(Date.now() / 1000) + RELAY_CREDENTIAL_SECONDS);
+    return {
+      url: turn.url,
+      username,
+      credential: createHmac('sha1', turn.secret).update(username).digest('base64'),
+    };
+  }
+}
