@@ -1,6 +1,9 @@
 /** What a client tells its user. These are plain data, free of secrets, that can cross to a page. */
 import type { Plan } from './plan.ts';
 
+/** The most people in one call. */
+export const MAX_CALLERS = 4;
+
 export interface ContactView {
   readonly id: string;
   readonly name: string;

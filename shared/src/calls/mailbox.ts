@@ -4,10 +4,9 @@ import { base64urlnopad, utf8 } from '@scure/base';
 import { ByteReader, type Field, FormatError, pack, u8, u16, u32, u48 } from '../bytes.ts';
 import type { Profile } from '../plan.ts';
 import type { Group } from '../vault.ts';
+import { MAX_CALLERS } from '../view.ts';
 
 const TAG_BYTES = 16;
-/** The most people in one call. */
-export const MAX_CALLERS = 4;
 const SPEECH_HEADER_BYTES = 5 + MAX_CALLERS;
 /** Kept free of speech, for control messages. */
 const SPARE_BYTES = 3;

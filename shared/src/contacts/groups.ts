@@ -4,11 +4,12 @@
  */
 import { base64urlnopad, utf8 } from '@scure/base';
 import { randomBytes } from '../bytes.ts';
-import { GROUP_LIMITS, type GroupCard, MAX_CALLERS, MEMBER_ID_BYTES } from '../calls/mailbox.ts';
+import { GROUP_LIMITS, type GroupCard, MEMBER_ID_BYTES } from '../calls/mailbox.ts';
 import { Refusal } from '../errors.ts';
 import { keepRecords } from '../history.ts';
 import type { Profile } from '../plan.ts';
 import type { Contact, Group, Vault } from '../vault.ts';
+import { MAX_CALLERS } from '../view.ts';
 import { contactOf, identityOf } from './book.ts';
 import { dayOf } from './chain.ts';
 import { checkedName, claimedName } from './names.ts';

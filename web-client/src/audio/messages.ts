@@ -23,7 +23,10 @@ export type Playback =
   /** They have left the call. */
   | { readonly type: 'reset'; readonly speaker: string };
 
-/** From the worklet to the page: who is making a sound now. It is sent when that changes. */
-export interface Speaking {
+/** From the worklet to the page, a few times a second while it changes. */
+export interface Activity {
+  /** The microphone's recent peak, from 0 at -60 dB to 1 at full scale. */
+  readonly level: number;
+  /** Whose voice is playing. */
   readonly speakers: readonly string[];
 }

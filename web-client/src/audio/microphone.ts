@@ -20,14 +20,22 @@ const PROBLEMS: Readonly<Record<string, Problem>> = {
 export class Microphone {
   readonly #target: AudioNode;
   readonly #context: AudioContext;
+  readonly #wanted: () => string;
   readonly #report: (problem: Problem) => void;
   #source: MediaStreamAudioSourceNode | undefined;
   /** Tells a request that was overtaken, while the user was being asked, from the present one. */
   #requests = 0;
 
-  constructor(context: AudioContext, target: AudioNode, report: (problem: Problem) => void) {
+  /** `wanted` gives the chosen device's id, if there is one. */
+  constructor(
+    context: AudioContext,
+    target: AudioNode,
+    wanted: () => string,
+    report: (problem: Problem) => void,
+  ) {
     this.#context = context;
     this.#target = target;
+    this.#wanted = wanted;
     this.#report = report;
   }
 
@@ -35,7 +43,7 @@ export class Microphone {
     this.close();
     const request = this.#requests;
     try {
-      const stream = await navigator.mediaDevices.getUserMedia({ audio: CONSTRAINTS });
+      const stream = await capture(this.#wanted());
       if (request !== this.#requests) {
         stop(stream);
         return;
@@ -57,6 +65,19 @@ export class Microphone {
     stop(this.#source.mediaStream);
     this.#source = undefined;
   }
+}
+
+/** The default microphone stands in for a chosen one that is unplugged or in use. */
+async function capture(deviceId: string): Promise<MediaStream> {
+  const { mediaDevices } = navigator;
+  if (deviceId) {
+    try {
+      return await mediaDevices.getUserMedia({ audio: { ...CONSTRAINTS, deviceId: { exact: deviceId } } });
+    } catch (error) {
+      if (PROBLEMS[(error as Error).name] === 'denied') throw error;
+    }
+  }
+  return mediaDevices.getUserMedia({ audio: CONSTRAINTS });
 }
 
 function stop(stream: MediaStream): void {

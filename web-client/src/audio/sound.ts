@@ -1,38 +1,55 @@
 /** The page's audio graph. It runs from the start, and follows the call with the microphone and ring tones. */
-import { type ReadonlySignal, signal } from '@preact/signals';
+import { signal } from '@preact/signals';
 import type { CallView } from '@sotto/shared/view';
-import type { AudioState } from '../session/types.ts';
-import { SAMPLE_RATE, type Speaking, VOICE_PROCESSOR } from './messages.ts';
+import type { AudioState, SoundControls } from '../session/types.ts';
+import { type DeviceKind, Devices } from './devices.ts';
+import { type Activity, SAMPLE_RATE, VOICE_PROCESSOR } from './messages.ts';
 import { Microphone } from './microphone.ts';
 import { playTone } from './tones.ts';
 import workletUrl from './voice.worklet.ts?worker&url';
 
 /** A context that is allowed to play has started by then. */
 const START_MS = 1000;
+const NO_CHOICE = { offered: [], chosenId: '' } as const;
 
-export class Sound {
-  readonly #state = signal<AudioState>({ blocked: false, microphoneProblem: undefined, speakers: [] });
-  readonly #context: AudioContext;
+/** Not every browser lets a page choose the speaker. */
+type Context = AudioContext & { readonly sinkId?: unknown; setSinkId?(id: string): Promise<void> };
+
+export class Sound implements SoundControls {
+  readonly state = signal<AudioState>({
+    blocked: false,
+    microphoneProblem: undefined,
+    testing: false,
+    microphone: NO_CHOICE,
+    speaker: undefined,
+  });
+  readonly level = signal(0);
+  readonly speakers = signal<readonly string[]>([]);
+  readonly #context: Context;
+  readonly #devices = new Devices();
   readonly #microphone: Microphone;
   #phase: CallView['phase'] = 'idle';
   #stopTone: (() => void) | undefined;
 
-  private constructor(context: AudioContext, voice: AudioWorkletNode) {
+  private constructor(context: Context, voice: AudioWorkletNode) {
     this.#context = context;
-    voice.port.onmessage = ({ data }: MessageEvent<Speaking>): void => {
-      this.#state.value = { ...this.#state.peek(), ...data };
+    voice.port.onmessage = ({ data }: MessageEvent<Activity>): void => {
+      this.level.value = data.level;
+      if (data.speakers.join() !== this.speakers.peek().join()) this.speakers.value = data.speakers;
     };
-    this.#microphone = new Microphone(context, voice, (microphoneProblem) => {
-      this.#state.value = { ...this.#state.peek(), microphoneProblem };
-      // A page that is capturing may play.
+    const wanted = (): string => this.#devices.wanted('microphone');
+    this.#microphone = new Microphone(context, voice, wanted, (microphoneProblem) => {
+      this.#set({ microphoneProblem });
+      // A page that is capturing may play, and may know the devices' names.
       this.unblock();
+      void this.#refresh();
     });
-    const check = (): void => {
-      this.#state.value = { ...this.#state.peek(), blocked: context.state !== 'running' };
-    };
+    const check = (): void => this.#set({ blocked: context.state !== 'running' });
     context.onstatechange = check;
     setTimeout(check, START_MS);
     for (const gesture of ['click', 'keydown']) addEventListener(gesture, () => this.unblock(), true);
+    navigator.mediaDevices.addEventListener('devicechange', () => void this.#replug());
+    void this.#refresh();
   }
 
   /** `engine` is the port on which the worklet exchanges samples. */
@@ -49,29 +66,67 @@ export class Sound {
     return new Sound(context, voice);
   }
 
-  get state(): ReadonlySignal<AudioState> {
-    return this.#state;
-  }
-
   unblock(): void {
     if (this.#context.state !== 'running') void this.#context.resume();
   }
 
   retryMicrophone(): void {
-    if (speaks(this.#phase)) void this.#microphone.open();
+    if (this.#listening) void this.#microphone.open();
+  }
+
+  choose(kind: DeviceKind, id: string): void {
+    this.#devices.choose(kind, id);
+    if (kind === 'microphone') this.retryMicrophone();
+    void this.#refresh();
+  }
+
+  testMicrophone(testing: boolean): void {
+    this.#switching(() => this.#set({ testing }));
   }
 
   follow(phase: CallView['phase']): void {
-    const before = this.#phase;
-    if (phase === before) return;
-    this.#phase = phase;
+    if (phase === this.#phase) return;
     this.#stopTone?.();
     this.#stopTone =
       phase === 'incoming' || phase === 'outgoing' ? playTone(this.#context, phase) : undefined;
-    if (!speaks(phase)) this.#microphone.close();
-    else if (!speaks(before)) void this.#microphone.open();
+    this.#switching(() => {
+      this.#phase = phase;
+    });
+  }
+
+  /** The microphone opens only by the user's own act: calling, answering or testing it. */
+  get #listening(): boolean {
+    return this.state.peek().testing || (this.#phase !== 'idle' && this.#phase !== 'incoming');
+  }
+
+  #switching(change: () => void): void {
+    const before = this.#listening;
+    change();
+    if (!this.#listening) this.#microphone.close();
+    else if (!before) void this.#microphone.open();
+  }
+
+  /** Takes up a microphone that has just been plugged in, if there was none or it is the chosen one. */
+  async #replug(): Promise<void> {
+    const before = this.state.peek();
+    await this.#refresh();
+    const returned = this.state.peek().microphone.chosenId !== '' && before.microphone.chosenId === '';
+    if (returned || before.microphoneProblem === 'missing') this.retryMicrophone();
+  }
+
+  async #refresh(): Promise<void> {
+    const context = this.#context;
+    const { microphone, speaker } = await this.#devices.list();
+    this.#set({ microphone, speaker: context.setSinkId && speaker });
+    if (context.sinkId === speaker.chosenId) return;
+    await context
+      .setSinkId?.(speaker.chosenId)
+      .catch(() => this.#set({ speaker: { ...speaker, chosenId: '' } }));
+    // Losing its speaker suspends a context.
+    this.unblock();
+  }
+
+  #set(change: Partial<AudioState>): void {
+    this.state.value = { ...this.state.peek(), ...change };
   }
 }
-
-/** The microphone opens only by the user's own act: calling or answering. */
-const speaks = (phase: CallView['phase']): boolean => phase !== 'idle' && phase !== 'incoming';

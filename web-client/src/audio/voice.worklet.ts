@@ -3,10 +3,10 @@
  * engine, so a busy page can't stall either. Its one message from the page is its port to the engine.
  */
 import {
+  type Activity,
   BLOCK_MS,
   type Captured,
   type Playback,
-  type Speaking,
   samplesIn,
   VOICE_PROCESSOR,
 } from './messages.ts';
@@ -18,11 +18,15 @@ declare class AudioWorkletProcessor {
 declare function registerProcessor(name: string, processor: new () => AudioWorkletProcessor): void;
 
 const BLOCK = samplesIn(BLOCK_MS);
+const BLOCKS_PER_REPORT = 5;
+const METER_RANGE_DB = 60;
 
 class VoiceProcessor extends AudioWorkletProcessor {
   #engine: MessagePort | undefined;
   readonly #mixer = new Mixer();
-  #speakers = '';
+  #peak = 0;
+  #blocks = 0;
+  #reported = '';
   #block = new Float32Array(BLOCK);
   #filled = 0;
 
@@ -40,21 +44,26 @@ class VoiceProcessor extends AudioWorkletProcessor {
     this.#mixer.read(output);
     const input = inputs[0]?.[0];
     for (let i = 0; i < output.length; i++) {
-      this.#block[this.#filled++] = input?.[i] ?? 0;
+      const sample = input?.[i] ?? 0;
+      this.#block[this.#filled++] = sample;
+      this.#peak = Math.max(this.#peak, Math.abs(sample));
       if (this.#filled < BLOCK) continue;
       const captured: Captured = { samples: this.#block, live: input !== undefined };
       this.#engine?.postMessage(captured, [this.#block.buffer]);
       this.#block = new Float32Array(BLOCK);
       this.#filled = 0;
-      this.#report();
+      if (++this.#blocks % BLOCKS_PER_REPORT === 0) this.#report();
     }
     return true;
   }
 
   #report(): void {
-    const speaking: Speaking = { speakers: this.#mixer.speakers };
-    if (speaking.speakers.join() !== this.#speakers) this.port.postMessage(speaking);
-    this.#speakers = speaking.speakers.join();
+    const level = Math.max(0, Math.min(1, 1 + (20 * Math.log10(this.#peak)) / METER_RANGE_DB));
+    const activity: Activity = { level, speakers: this.#mixer.speakers };
+    const text = JSON.stringify(activity);
+    if (text !== this.#reported) this.port.postMessage(activity);
+    this.#reported = text;
+    this.#peak = 0;
   }
 }
 

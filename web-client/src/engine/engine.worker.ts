@@ -1,8 +1,8 @@
 /** The Worker that holds an identity's secrets, and runs its engine, its queries and its codec. */
-import { MAX_CALLERS, speechFormat } from '@sotto/shared/calls/mailbox';
+import { speechFormat } from '@sotto/shared/calls/mailbox';
 import type { SenderEvent } from '@sotto/shared/connection/messages';
 import { Engine } from '@sotto/shared/engine';
-import type { CallView, TickTraffic } from '@sotto/shared/view';
+import { type CallView, MAX_CALLERS, type TickTraffic } from '@sotto/shared/view';
 import { loadPir } from '@sotto/wasm';
 import { expose, proxy, type Remote } from 'comlink';
 import type { Actions, SessionState } from '../session/types.ts';

@@ -53,9 +53,7 @@ export async function startSession(slot: number): Promise<Session> {
   return {
     state,
     traffic,
-    audio: sound.state,
-    unblockAudio: () => sound.unblock(),
-    retryMicrophone: () => sound.retryMicrophone(),
+    sound,
     setName: (name) => engine.setName(name),
     createInvite: () => engine.createInvite(),
     cancelInvite: (id) => engine.cancelInvite(id),

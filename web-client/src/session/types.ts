@@ -2,6 +2,7 @@
 import type { ReadonlySignal } from '@preact/signals';
 import type { Plan } from '@sotto/shared/plan';
 import type { ClientView, ContactView, InviteView, LinkView, TickTraffic } from '@sotto/shared/view';
+import type { DeviceChoice, DeviceKind } from '../audio/devices.ts';
 
 /** The public figures of the server's plan. */
 export type PlanView = Plan;
@@ -16,8 +17,27 @@ export interface AudioState {
   readonly blocked: boolean;
   /** Why the microphone did not open for the present or last call. The user can still listen. */
   readonly microphoneProblem: 'denied' | 'missing' | 'busy' | undefined;
+  /** The microphone is open outside a call, for the level meter. Nothing is sent. */
+  readonly testing: boolean;
+  readonly microphone: DeviceChoice;
+  /** Absent where the browser doesn't let a page choose. */
+  readonly speaker: DeviceChoice | undefined;
+}
+
+/** The session opens the microphone for calls, and plays the ring tones, by itself. */
+export interface SoundControls {
+  readonly state: ReadonlySignal<AudioState>;
+  /** The microphone's loudness, from 0 to 1. */
+  readonly level: ReadonlySignal<number>;
   /** The ids of the contacts whose voice is playing now. */
-  readonly speakers: readonly string[];
+  readonly speakers: ReadonlySignal<readonly string[]>;
+  /** Call it from a click or key press. */
+  unblock(): void;
+  /** Asks for the microphone again during a call. */
+  retryMicrophone(): void;
+  /** An empty id is the system's default. It takes effect at once, also in a call. */
+  choose(kind: DeviceKind, id: string): void;
+  testMicrophone(testing: boolean): void;
 }
 
 /**
@@ -55,13 +75,9 @@ export interface Actions {
 
 export interface Session extends Actions {
   readonly state: ReadonlySignal<SessionState>;
-  readonly audio: ReadonlySignal<AudioState>;
+  readonly sound: SoundControls;
   /** The last 256 ticks, oldest first. */
   readonly traffic: ReadonlySignal<readonly TickTraffic[]>;
-  /** Call it from a click or key press. The session plays the ring tones itself. */
-  unblockAudio(): void;
-  /** Asks for the microphone again during a call. */
-  retryMicrophone(): void;
   /** Deletes the identity, its contacts and its history from this browser. Reload the page afterwards. */
   erase(): Promise<void>;
 }

@@ -17,9 +17,12 @@ interface FetchEvent {
 }
 declare const self: {
   readonly registration: ServiceWorkerRegistration;
-  readonly clients: { claim(): Promise<void> };
+  readonly clients: { claim(): Promise<void>; matchAll(): Promise<{ focus?(): Promise<unknown> }[]> };
   skipWaiting(): Promise<void>;
-  addEventListener(type: 'install' | 'activate', listener: (event: WorkerEvent) => void): void;
+  addEventListener(
+    type: 'install' | 'activate' | 'notificationclick',
+    listener: (event: WorkerEvent) => void,
+  ): void;
   addEventListener(type: 'fetch', listener: (event: FetchEvent) => void): void;
 };
 
@@ -52,6 +55,9 @@ async function orFetch(cached: Promise<Response | undefined>, request: Request):
 
 self.addEventListener('install', (event) => event.waitUntil(install()));
 self.addEventListener('activate', (event) => event.waitUntil(activate()));
+self.addEventListener('notificationclick', (event) =>
+  event.waitUntil(self.clients.matchAll().then(([page]) => page?.focus?.())),
+);
 self.addEventListener('fetch', (event) => {
   const { request } = event;
   if (request.method !== 'GET') return;

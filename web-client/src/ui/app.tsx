@@ -9,7 +9,9 @@ import { RecentScreen } from './calls/recent-screen.tsx';
 import { tabTitle } from './calls/wording.ts';
 import { ContactDialog } from './contacts/contact-dialog.tsx';
 import { ContactsScreen } from './contacts/contacts-screen.tsx';
-import { findContact, type ScreenName, screen, sheet, useSession } from './context.ts';
+import { closeSheet, findContact, findGroup, type ScreenName, screen, sheet, useSession } from './context.ts';
+import { GroupDialog, NewGroupDialog } from './groups/group-dialogs.tsx';
+import { Dialog } from './kit/dialog.tsx';
 import { rescueFocus } from './kit/focus.ts';
 import { Logo } from './kit/marks.tsx';
 import { Toast, toast } from './kit/toast.tsx';
@@ -18,6 +20,7 @@ import { OpenLinkDialog } from './links/open-link-dialog.tsx';
 import { InviteDialog, ReplyDialog } from './links/share-dialogs.tsx';
 import { ServerScreen } from './server/server-screen.tsx';
 import { SettingsScreen } from './settings-screen.tsx';
+import { SoundSettings } from './sound/sound-settings.tsx';
 import { Presence } from './status/presence.tsx';
 import { Problems } from './status/problems.tsx';
 
@@ -76,6 +79,18 @@ function Sheets({ shell }: { readonly shell: Shell }): JSX.Element | undefined {
   }
   if (!open) return undefined;
   if (open.name === 'open-link') return <OpenLinkDialog onLink={(found) => shell.openLink(found)} />;
+  if (open.name === 'new-group') return <NewGroupDialog />;
+  if (!('id' in open)) {
+    return (
+      <Dialog title="Microphone and speaker" onClose={closeSheet}>
+        <SoundSettings />
+      </Dialog>
+    );
+  }
+  if (open.name === 'group') {
+    const group = findGroup(state, open.id);
+    return group && <GroupDialog group={group} />;
+  }
   if (open.name === 'invite') {
     const invite = state.invites.find(({ id }) => id === open.id);
     return invite && <InviteDialog invite={invite} />;

@@ -1,4 +1,4 @@
-/** The user's own name, advice on staying online, and erasing the identity. */
+/** The user's own name, sound, advice on staying online, and erasing the identity. */
 import { useSignal } from '@preact/signals';
 import { Trash2 } from 'lucide-preact';
 import type { JSX } from 'preact';
@@ -7,6 +7,7 @@ import { Button, NameForm } from './kit/controls.tsx';
 import { Confirm } from './kit/dialog.tsx';
 import { Card, Page } from './kit/page.tsx';
 import { toast } from './kit/toast.tsx';
+import { SoundSettings } from './sound/sound-settings.tsx';
 
 export function SettingsScreen(): JSX.Element {
   const session = useSession();
@@ -22,6 +23,9 @@ export function SettingsScreen(): JSX.Element {
           onSave={(name) => session.setName(name).then(() => toast('Name saved.'))}
         />
       </div>
+      <Card title="Sound">
+        <SoundSettings />
+      </Card>
       <Card title="Stay online to stay private">
         <p>
           The server can see when you are online. If you come online only to call, it can work out over time

@@ -1,17 +1,30 @@
 /** The present call, or how the last one ended. It stays above whichever screen is open. */
 import { useSignal } from '@preact/signals';
 import type { CallRecord } from '@sotto/shared/view';
-import { Mic, MicOff, Phone, PhoneMissed, PhoneOff, X } from 'lucide-preact';
+import { Mic, MicOff, Phone, PhoneMissed, PhoneOff, SlidersHorizontal, X } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
-import { closeSheet, contactName, findContact, screen, useSession } from '../context.ts';
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
+import { notifyOfCall } from '../../shell/notifications.ts';
+import {
+  closeSheet,
+  findContact,
+  findGroup,
+  findParty,
+  partyName,
+  screen,
+  sheet,
+  useSession,
+} from '../context.ts';
 import { formatTimer } from '../format.ts';
+import { CallMembers } from '../groups/call-members.tsx';
+import { Strangers } from '../groups/group-dialogs.tsx';
 import { Button } from '../kit/controls.tsx';
 import { Dialog } from '../kit/dialog.tsx';
 import { rescueFocus } from '../kit/focus.ts';
 import { Avatar } from '../kit/marks.tsx';
 import { Notice } from '../kit/notice.tsx';
 import { toastFailure } from '../kit/toast.tsx';
+import { LevelMeter } from '../sound/sound-settings.tsx';
 import { CallButton } from './call-button.tsx';
 import { callAnnouncement, callOutcome, callStatus, type LiveCall } from './wording.ts';
 
@@ -56,6 +69,13 @@ function Controls({ call }: { readonly call: LiveCall }): JSX.Element {
       >
         {muted ? 'Unmute' : 'Mute'}
       </Button>
+      <Button
+        icon={SlidersHorizontal}
+        label="Microphone and speaker"
+        onClick={() => {
+          sheet.value = { name: 'sound' };
+        }}
+      />
       <Button look="danger" icon={PhoneOff} onClick={() => toastFailure(session.hangUp())}>
         Hang up
       </Button>
@@ -65,10 +85,10 @@ function Controls({ call }: { readonly call: LiveCall }): JSX.Element {
 
 function Call({ call }: { readonly call: LiveCall }): JSX.Element {
   const state = useSession().state.value;
-  const name = contactName(state, call.partyId);
+  const name = partyName(state, call.partyId);
   return (
     <div class="call" data-phase={call.phase} data-interrupted={call.phase === 'talking' && call.interrupted}>
-      <Avatar name={name} echo={findContact(state, call.partyId)?.echo} large />
+      {!call.members && <Avatar name={name} echo={findContact(state, call.partyId)?.echo} large />}
       <div class="call-text">
         <bdi>{name}</bdi>
         <p>
@@ -76,6 +96,9 @@ function Call({ call }: { readonly call: LiveCall }): JSX.Element {
           {call.phase === 'talking' && <Timer sinceMs={call.sinceMs} />}
         </p>
       </div>
+      {call.members && <CallMembers members={call.members} incoming={call.phase === 'incoming'} />}
+      <Strangers count={findGroup(state, call.partyId)?.strangers ?? 0} />
+      {call.phase !== 'incoming' && <LevelMeter />}
       <Controls call={call} />
     </div>
   );
@@ -83,8 +106,9 @@ function Call({ call }: { readonly call: LiveCall }): JSX.Element {
 
 /** A ring is a dialog, to get above any other. Closing it tells the caller nothing, and leaves it in the page. */
 function Ringing({ call }: { readonly call: LiveCall }): JSX.Element {
-  const name = contactName(useSession().state.value, call.partyId);
+  const name = partyName(useSession().state.value, call.partyId);
   const setAside = useSignal(false);
+  useLayoutEffect(notifyOfCall, []);
   if (setAside.value) return <Stage call={call} />;
   return (
     <Dialog
@@ -125,7 +149,8 @@ const AFTERWORDS: Partial<Record<CallRecord['outcome'], string>> = {
 
 function Ended({ record, onDismiss }: { record: CallRecord; onDismiss: () => void }): JSX.Element {
   const state = useSession().state.value;
-  const contact = findContact(state, record.partyId);
+  const party = findParty(state, record.partyId);
+  const live = (findGroup(state, record.partyId)?.callerIds.length ?? 0) > 0;
   const missed = record.outcome === 'missed';
   return (
     <section class="ended" aria-label="Last call">
@@ -134,12 +159,12 @@ function Ended({ record, onDismiss }: { record: CallRecord; onDismiss: () => voi
         icon={missed ? PhoneMissed : PhoneOff}
         title={
           <>
-            <bdi>{contactName(state, record.partyId)}</bdi> · {callOutcome(record)}
+            <bdi>{partyName(state, record.partyId)}</bdi> · {callOutcome(record)}
           </>
         }
         action={
           <>
-            {contact && <CallButton contact={contact} verb={missed ? 'Call back' : 'Call again'} />}
+            {party && <CallButton party={party} verb={live ? 'Join' : missed ? 'Call back' : 'Call again'} />}
             <Button look="quiet" icon={X} label="Dismiss" onClick={onDismiss} />
           </>
         }

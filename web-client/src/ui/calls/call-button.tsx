@@ -1,5 +1,4 @@
-/** The button that rings a contact. */
-import type { ContactView } from '@sotto/shared/view';
+/** The button that rings a contact or a group. */
 import { Phone } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useSession } from '../context.ts';
@@ -7,19 +6,19 @@ import { Button } from '../kit/controls.tsx';
 import { toastFailure } from '../kit/toast.tsx';
 
 interface CallButtonProps {
-  readonly contact: ContactView;
-  readonly verb?: 'Call' | 'Call back' | 'Call again';
+  readonly party: { readonly id: string; readonly name: string };
+  readonly verb?: 'Call' | 'Join' | 'Call back' | 'Call again';
 }
 
-export function CallButton({ contact, verb = 'Call' }: CallButtonProps): JSX.Element {
+export function CallButton({ party, verb = 'Call' }: CallButtonProps): JSX.Element {
   const session = useSession();
   const { call, connection } = session.state.value;
   return (
     <Button
       icon={Phone}
-      label={verb === 'Call' ? `Call ${contact.name}` : `${verb}: ${contact.name}`}
+      label={`${verb}${verb.includes(' ') ? ':' : ''} ${party.name}`}
       disabled={call.phase !== 'idle' || connection.status !== 'online'}
-      onClick={() => toastFailure(session.call(contact.id))}
+      onClick={() => toastFailure(session.call(party.id))}
     >
       <span class="wide-only">{verb}</span>
     </Button>

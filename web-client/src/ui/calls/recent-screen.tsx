@@ -3,7 +3,7 @@ import type { CallRecord } from '@sotto/shared/view';
 import { ArrowDownLeft, ArrowUpRight } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { contactName, findContact, useSession } from '../context.ts';
+import { findContact, findGroup, findParty, partyName, useSession } from '../context.ts';
 import { formatMoment } from '../format.ts';
 import { Button } from '../kit/controls.tsx';
 import { Avatar } from '../kit/marks.tsx';
@@ -14,13 +14,17 @@ import { callOutcome } from './wording.ts';
 
 function RecentCall({ record }: { readonly record: CallRecord }): JSX.Element {
   const state = useSession().state.value;
-  const contact = findContact(state, record.partyId);
-  const name = contactName(state, record.partyId);
+  const party = findParty(state, record.partyId);
+  const name = partyName(state, record.partyId);
   const incoming = record.direction === 'incoming';
   const Arrow = incoming ? ArrowDownLeft : ArrowUpRight;
   return (
     <li>
-      <Avatar name={name} echo={contact?.echo} />
+      <Avatar
+        name={name}
+        echo={findContact(state, record.partyId)?.echo}
+        group={findGroup(state, record.partyId) !== undefined}
+      />
       <div class="two-lines">
         <bdi>{name}</bdi>
         <span>
@@ -35,7 +39,7 @@ function RecentCall({ record }: { readonly record: CallRecord }): JSX.Element {
           </time>
         </span>
       </div>
-      {contact && <CallButton contact={contact} verb={incoming ? 'Call back' : 'Call again'} />}
+      {party && <CallButton party={party} verb={incoming ? 'Call back' : 'Call again'} />}
     </li>
   );
 }

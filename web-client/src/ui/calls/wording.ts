@@ -1,7 +1,7 @@
 /** Calls in words: on the screen, to a screen reader, and in the tab's title. */
 import type { CallRecord, CallView, LinkView } from '@sotto/shared/view';
 import type { SessionState } from '../../session/types.ts';
-import { contactName } from '../context.ts';
+import { partyName } from '../context.ts';
 import { formatTimer, isolate } from '../format.ts';
 
 export type LiveCall = Exclude<CallView, { phase: 'idle' }>;
@@ -11,7 +11,7 @@ export function callStatus(call: LiveCall): string {
     case 'outgoing':
       return 'Calling…';
     case 'incoming':
-      return 'Incoming call';
+      return call.members ? 'Incoming group call' : 'Incoming call';
     case 'connecting':
       return 'Connecting…';
     case 'talking':
@@ -52,6 +52,6 @@ export function tabTitle(
 /** What a screen reader says when the call changes. */
 export function callAnnouncement(state: SessionState, ended: CallRecord | undefined): string {
   const { call } = state;
-  if (call.phase !== 'idle') return `${contactName(state, call.partyId)}: ${callStatus(call)}`;
-  return ended ? `${contactName(state, ended.partyId)}: ${callOutcome(ended)}` : '';
+  if (call.phase !== 'idle') return `${partyName(state, call.partyId)}: ${callStatus(call)}`;
+  return ended ? `${partyName(state, ended.partyId)}: ${callOutcome(ended)}` : '';
 }

@@ -3,8 +3,10 @@ import type { ContactView, InviteView } from '@sotto/shared/view';
 import { AudioLines, BadgeCheck, Hourglass, Link2, Plus, Send, X } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { CallButton } from '../calls/call-button.tsx';
+import { NotificationOffer } from '../calls/notification-offer.tsx';
 import { sheet, useSession } from '../context.ts';
 import { formatMoment } from '../format.ts';
+import { GroupsList } from '../groups/groups-list.tsx';
 import { useAction } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
 import { Avatar } from '../kit/marks.tsx';
@@ -42,7 +44,7 @@ function ContactRow({ contact }: { readonly contact: ContactView }): JSX.Element
           <span class="wide-only">Send reply</span>
         </Button>
       )}
-      <CallButton contact={contact} />
+      <CallButton party={contact} />
     </li>
   );
 }
@@ -150,6 +152,7 @@ export function ContactsScreen(): JSX.Element {
           </ol>
         </EmptyState>
       )}
+      <GroupsList />
       {invites.length > 0 && (
         <section class="stack">
           <h2 class="caption">Waiting for a reply</h2>
@@ -160,6 +163,7 @@ export function ContactsScreen(): JSX.Element {
           </ul>
         </section>
       )}
+      {contacts.some(({ echo }) => !echo) && <NotificationOffer />}
       {echoOffered && !contacts.some(({ echo }) => echo) && <EchoOffer />}
     </Page>
   );

@@ -1,5 +1,5 @@
 /** Drawn marks: the logo, avatars, and the voice that levels out. None of them is fetched. */
-import { AudioLines } from 'lucide-preact';
+import { AudioLines, UsersRound } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { initial } from '../format.ts';
 
@@ -20,14 +20,15 @@ export function Logo(): JSX.Element {
 interface AvatarProps {
   readonly name: string;
   readonly echo?: boolean | undefined;
+  readonly group?: boolean;
   readonly large?: boolean;
 }
 
-export function Avatar({ name, echo, large }: AvatarProps): JSX.Element {
+export function Avatar({ name, echo, group, large }: AvatarProps): JSX.Element {
   const tone = [...name].reduce((sum, each) => sum + (each.codePointAt(0) ?? 0), 0) % AVATAR_TONES;
   return (
     <span class={large ? 'avatar large' : 'avatar'} data-tone={tone} aria-hidden="true">
-      {echo ? <AudioLines size="1.1em" /> : initial(name)}
+      {echo ? <AudioLines size="1.1em" /> : group ? <UsersRound size="1em" /> : initial(name)}
     </span>
   );
 }

@@ -62,7 +62,7 @@ function ConnectionProblem(): JSX.Element | null {
 export function Problems(): JSX.Element {
   const session = useSession();
   const { fault, call } = session.state.value;
-  const { blocked, microphoneProblem } = session.audio.value;
+  const { blocked, microphoneProblem } = session.sound.state.value;
   const microphone = microphoneProblem && MICROPHONE_ADVICE[microphoneProblem];
   return (
     <div class="live stack">
@@ -83,7 +83,9 @@ export function Problems(): JSX.Element {
           icon={MicOff}
           title={microphone.title}
           action={
-            call.phase !== 'idle' && <Button onClick={() => session.retryMicrophone()}>Try again</Button>
+            call.phase !== 'idle' && (
+              <Button onClick={() => session.sound.retryMicrophone()}>Try again</Button>
+            )
           }
         >
           {microphone.text}
@@ -94,7 +96,7 @@ export function Problems(): JSX.Element {
           tone="warning"
           icon={VolumeX}
           title="Sound is off, so calls won’t ring"
-          action={<Button onClick={() => session.unblockAudio()}>Turn on sound</Button>}
+          action={<Button onClick={() => session.sound.unblock()}>Turn on sound</Button>}
         >
           Your browser keeps a page silent until you click in it.
         </Notice>

@@ -1,0 +1,69 @@
+/** The choice of microphone and speaker, with a level meter to try them by. */
+import { Mic, Square } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { useEffect, useId } from 'preact/hooks';
+import type { DeviceChoice, DeviceKind } from '../../audio/devices.ts';
+import { useSession } from '../context.ts';
+import { Button } from '../kit/controls.tsx';
+
+/** How loud the microphone is. Only this element is redrawn. */
+export function LevelMeter(): JSX.Element {
+  return <meter class="level" aria-label="Microphone level" value={useSession().sound.level.value} />;
+}
+
+function DeviceField({
+  kind,
+  label,
+  choice,
+}: {
+  kind: DeviceKind;
+  label: string;
+  choice: DeviceChoice;
+}): JSX.Element {
+  const { sound } = useSession();
+  const id = useId();
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      <select
+        id={id}
+        value={choice.chosenId}
+        onChange={(event) => sound.choose(kind, event.currentTarget.value)}
+      >
+        <option value="">System default</option>
+        {choice.offered.map((device) => (
+          <option key={device.id} value={device.id}>
+            {device.label}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}
+
+export function SoundSettings(): JSX.Element {
+  const { sound, state } = useSession();
+  const { microphone, speaker, testing } = sound.state.value;
+  useEffect(() => () => sound.testMicrophone(false), [sound]);
+  return (
+    <>
+      <DeviceField kind="microphone" label="Microphone" choice={microphone} />
+      <div class="field-row centred">
+        <LevelMeter />
+        {state.value.call.phase === 'idle' && (
+          <Button icon={testing ? Square : Mic} onClick={() => sound.testMicrophone(!testing)}>
+            {testing ? 'Stop test' : 'Test microphone'}
+          </Button>
+        )}
+      </div>
+      {microphone.offered.length === 0 && (
+        <p class="hint">Your devices are listed once you allow the microphone.</p>
+      )}
+      {speaker ? (
+        <DeviceField kind="speaker" label="Speaker" choice={speaker} />
+      ) : (
+        <p class="hint">This browser plays through the speaker that is chosen in your system’s settings.</p>
+      )}
+    </>
+  );
+}
