@@ -25,8 +25,8 @@ export class Link implements SenderHost {
   skewMs = 0;
   /** Stands in for a hostile server: it gets each frame for this client, and returns those to send instead. */
   tamper: ((frame: ServerFrame) => ServerFrame[]) | undefined;
-  /** Frames that a hostile server records, and then pretends not to have got. */
-  withheld: ((frame: ClientFrame) => boolean) | undefined;
+  /** The same for each frame from this client, after it is recorded. */
+  intercept: ((frame: ClientFrame) => ClientFrame[]) | undefined;
   /** What the server has seen of this client, as of when the client did it. */
   readonly seen: Seen[] = [];
   readonly random: () => number;
@@ -73,7 +73,11 @@ export class Link implements SenderHost {
       send: (bytes, delivery) => {
         const frame = clientFrames.decode(bytes);
         this.seen.push({ atMs: time.nowMs, event: 'frame', frame, bytes: bytes.length });
-        if (!this.withheld?.(frame)) up(delivery, () => server?.frame(bytes));
+        // It is changed on arrival, so that an attack on one client leaves its network's chances as they were.
+        up(delivery, () => {
+          for (const passed of this.intercept?.(frame).map(clientFrames.encode) ?? [bytes])
+            server?.frame(passed);
+        });
       },
       close: () => {
         this.seen.push({ atMs: time.nowMs, event: 'disconnect' });

@@ -88,7 +88,7 @@ test('the others change their keys when someone leaves, even if that one goes on
       return seal.call(this, profile, tick, { ...utterance, leaving: Boolean(hers) });
     });
   onTestFinished(() => farewell.mockRestore());
-  cleo.link.withheld = ({ type }) => type === 'token';
+  cleo.link.intercept = (frame) => (frame.type === 'token' ? [] : [frame]);
   await time.until('her absence', () => [ana, ben].every((one) => presence(one).includes('away')));
   const leftMs = time.nowMs;
   expect(await chat([ana, ben], 6000)).toBeGreaterThan(0.95);

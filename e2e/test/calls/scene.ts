@@ -45,3 +45,14 @@ export async function scene(names, options = {}) {
 
   return { world, time, people, reach, connect, talk };
 }
+
+/** All that the server can tell of a client without breaking a cipher, down to the millisecond. */
+export function traceOf({ link }) {
+  return link.seen.map(({ atMs, event, frame = {}, bytes }) => {
+    const clear = Object.entries(frame).filter(([, value]) => !(value instanceof Uint8Array));
+    return { atMs, event, bytes, ...Object.fromEntries(clear) };
+  });
+}
+
+export const framesOf = ({ link }, type) =>
+  link.seen.flatMap(({ frame }) => (frame?.type === type ? [frame] : []));

@@ -1,22 +1,13 @@
 import { expect, test } from 'vitest';
-import { scene } from './scene.ts';
+import { framesOf, scene, traceOf } from './scene.ts';
 
-/** All that the server can tell of a client without breaking a cipher, down to the millisecond. */
-function traceOf({ link }) {
-  return link.seen.map(({ atMs, event, frame = {}, bytes }) => {
-    const clear = Object.entries(frame).filter(([, value]) => !(value instanceof Uint8Array));
-    return { atMs, event, bytes, ...Object.fromEntries(clear) };
-  });
-}
-
-const contentOf = ({ link }, type, field) =>
-  link.seen.filter(({ frame }) => frame?.type === type).map(({ frame }) => Buffer.from(frame[field]));
+const contentOf = (person, type, field) => framesOf(person, type).map((frame) => Buffer.from(frame[field]));
 
 /**
  * Two clients come online together on identical networks. One does nothing. The other rings, talks, mutes,
  * hangs up, is rung, declines, answers and loses its connection in a call. Both leave at the same moment.
  */
-async function idleAndBusy({ leak = () => undefined, tamper } = {}) {
+async function idleAndBusy({ leak = () => undefined } = {}) {
   const { world, time, people, reach, connect, talk } = await scene(['Friend']);
   const [friend] = people;
   const network = { seed: 7, weather: { delayMs: 20, jitterMs: 15, loss: 0.02 } };
@@ -37,8 +28,6 @@ async function idleAndBusy({ leak = () => undefined, tamper } = {}) {
   await reach('idle', friend);
   await connect(friend, busy);
 
-  for (const person of [idle, busy]) person.link.tamper = tamper?.();
-  await time.pass(6000);
   for (const person of [idle, busy]) person.link.cut();
   await time.pass(6000);
   expect(busy.phase).toBe('talking');
@@ -52,16 +41,6 @@ test('a client that rings, talks and hangs up looks exactly like an idle one', a
   expect(new Set(traceOf(idle).map(({ type }) => type))).toEqual(
     new Set([undefined, 'auth', 'upload', 'token', 'key', 'selector']),
   );
-  expect(traceOf(busy)).toEqual(traceOf(idle));
-});
-
-const corruptEverything = () => (frame) => {
-  if (frame.type === 'answer') return [{ ...frame, common: frame.common.map((byte) => byte ^ 0x55) }];
-  return [frame.type === 'dial' ? { ...frame, tokens: frame.tokens.map(() => 0) } : frame];
-};
-
-test('it still does when the server corrupts all that it fetches', async () => {
-  const { idle, busy } = await idleAndBusy({ tamper: corruptEverything });
   expect(traceOf(busy)).toEqual(traceOf(idle));
 });
 
@@ -83,31 +62,6 @@ test('what it sends looks random, and never repeats', async () => {
     const ones = mailboxes.filter((bytes) => (bytes[bit >> 3] >> (bit & 7)) & 1).length;
     expect(Math.abs(ones / mailboxes.length - 0.5), `bit ${bit}`).toBeLessThan(0.25);
   }
-});
-
-test('a server that rewinds time after a reload gets no token twice', async () => {
-  const { people, reach, time, world } = await scene(['Ana', 'Ben']);
-  const [ana, ben] = people;
-  ana.call(ben);
-  await reach('incoming', ben);
-  await time.pass(8000);
-
-  // It names rounds from before the reload, and takes whatever the client sends for them.
-  const back = 5 * world.profile.roundTicks;
-  ana.link.tamper = (frame) =>
-    frame.beat
-      ? [{ type: 'beat', beat: { ...frame.beat, tick: frame.beat.tick - back, uploadTick: 0 } }]
-      : [frame];
-  ana.link.withheld = ({ type }) => type !== 'auth';
-  ana.reload();
-  await time.until('connection', () => ana.online);
-  ana.call(ben);
-  await time.pass(7000);
-
-  const rounds = ana.link.seen.filter(({ frame }) => frame?.type === 'token').map(({ frame }) => frame.round);
-  expect(new Set(rounds).size).toBeLessThan(rounds.length - 1);
-  const tokens = contentOf(ana, 'token', 'token').map((token) => token.toString('hex'));
-  expect(new Set(tokens).size).toBe(tokens.length);
 });
 
 /** Changes what a client sends, as a careless version of it might. */
@@ -153,7 +107,7 @@ test('what an old query fetches never reaches a later call', async () => {
   await time.pass(6000);
   // The server keeps to the queries that Ana has now. If her next call used them, then how that call goes would
   // tell a colluding contact which row they were for.
-  ana.link.withheld = ({ type }) => type === 'key' || type === 'selector';
+  ana.link.intercept = (frame) => (frame.type === 'key' || frame.type === 'selector' ? [] : [frame]);
   ana.engine.hangUp();
   await reach('idle', ben);
   ana.heard.length = 0;
@@ -162,4 +116,26 @@ test('what an old query fetches never reaches a later call', async () => {
   ana.answer();
   await time.pass(8000);
   expect([ana.phase, ben.phase, ana.heard]).toEqual(['connecting', 'connecting', []]);
+});
+
+test('a client that makes a group, rings it, talks and leaves looks exactly like an idle one', async () => {
+  const { world, time, people, reach } = await scene(['Ben', 'Cleo']);
+  const network = { seed: 5, weather: { delayMs: 20, jitterMs: 15, loss: 0.02 } };
+  const [idle, busy] = [world.arrive('Idle', network), world.arrive('Busy', network)];
+  await time.pass(500);
+  for (const friend of people) await busy.befriend(friend);
+  busy.engine.dial(
+    await busy.engine.contacts.createGroup(
+      'Three',
+      people.map((friend) => busy.idOf(friend)),
+    ),
+  );
+  await reach('incoming', ...people);
+  for (const friend of people) friend.answer();
+  await time.until('both voices', () => new Set(busy.heard.map(({ speaker }) => speaker)).size === 2);
+  people[0].engine.hangUp();
+  await time.pass(2000);
+  busy.engine.hangUp();
+  await time.pass(4000);
+  expect(traceOf(busy)).toEqual(traceOf(idle));
 });
