@@ -126,6 +126,17 @@ export class User {
     return this.dialog(name);
   }
 
+  /** Makes a group of the user and two or three contacts. `call(name)` then rings them all. */
+  async createGroup(name: string, members: readonly string[]): Promise<void> {
+    await this.show('Contacts');
+    await this.button('New group').click();
+    const dialog = this.dialog('New group');
+    for (const member of members) await dialog.getByRole('checkbox', { name: member, exact: true }).check();
+    await dialog.getByLabel('Group name').fill(name);
+    await this.button('Create').click();
+    await expect(dialog).toBeHidden();
+  }
+
   /** Like `answer`, `decline` and `hangUp`, it resolves on the click. Follow it with `expectPhase`. */
   async call(name: string): Promise<void> {
     const button = this.button(`Call ${name}`);
