@@ -109,10 +109,10 @@ test.each([
   [
     'a flood of frames',
     CLOSE.tooFast,
-    /6 frames a tick/,
+    /12 frames a tick/,
     (client) => flood(() => client.send(upload(Math.ceil(Date.now() / 120)))),
   ],
-  ['a flood of pings', CLOSE.tooFast, /6 frames a tick/, ({ socket }) => flood(() => socket.ping())],
+  ['a flood of pings', CLOSE.tooFast, /12 frames a tick/, ({ socket }) => flood(() => socket.ping())],
 ])('%s', async (_name, code, reason, misbehave) => {
   const client = await Client.join(server);
   misbehave(client);

@@ -28,6 +28,7 @@ async function idleAndBusy({ leak = () => undefined } = {}) {
   await reach('idle', friend);
   await connect(friend, busy);
 
+  await time.pass(6000);
   for (const person of [idle, busy]) person.link.cut();
   await time.pass(6000);
   expect(busy.phase).toBe('talking');
