@@ -20,6 +20,15 @@ import { messageOf, OperatorError } from '../errors.ts';
 /** A connection keeps its relay for as long as it lasts, and has to prove itself again at each refresh. */
 const RELAY_CREDENTIAL_SECONDS = 7 * 86_400;
 
+/**
+ * Answers flow at a constant rate, and SCTP's congestion window would starve them: at 3% loss it settles below
+ * one answer a round trip. That window never falls below one MTU, so an MTU above the send buffer makes the buffer
+ * a fixed window instead. Packets stay small, as a piece never waits inside SCTP, where it could be joined to others.
+ * When the buffer is full of unacknowledged pieces, the channel is busy and whole frames are dropped.
+ */
+const WINDOW_BYTES = 56_000;
+const CLAIMED_MTU = 60_000;
+
 export interface ServerChannel {
   readonly accept: Accept;
   readonly open: boolean;
@@ -41,6 +50,7 @@ export class Gateway {
     this.#config = config;
     this.#host = host;
     this.port = port;
+    rtc.setSctpSettings({ sendBufferSize: WINDOW_BYTES });
     // It holds the port between connections. A packet from a stranger gets no reply.
     this.#listener = new rtc.IceUdpMuxListener(port, host);
     this.#listener.onUnhandledStunRequest(() => undefined);
@@ -70,6 +80,7 @@ export class Gateway {
       portRangeBegin: this.port,
       portRangeEnd: this.port,
       maxMessageSize: MAX_DATAGRAM_BYTES,
+      mtu: CLAIMED_MTU,
     });
     try {
       peer.setRemoteDescription(descriptionOf(offer), 'offer');
