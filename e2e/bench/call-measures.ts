@@ -23,7 +23,7 @@ export function momentOf({ page }: Speaker, what: 'click' | 'incoming' | 'talkin
 }
 
 /** About -40 dB of full scale: well above the codec's noise, and below any speech. */
-const AUDIBLE = 0.01;
+export const AUDIBLE = 0.01;
 
 /** When the speaker first made a sound after `fromMs`. */
 export function firstSoundMs(ear: Recording, fromMs: number): number {

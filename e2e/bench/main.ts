@@ -1,9 +1,12 @@
 /** `npm run -s bench -- NAME [--json]`. Results go to standard output, and progress to standard error. */
+import { isolated } from './link/isolated.ts';
 import { asJson, asTable, type Benchmark } from './report.ts';
 
 const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = {
   call: () => import('./call.ts'),
+  'lossy-call': async () => ({ run: isolated(new URL('./lossy-call.ts', import.meta.url)) }),
   pir: () => import('./pir.ts'),
+  timing: () => import('./timing.ts'),
 };
 
 const args = process.argv.slice(2);
