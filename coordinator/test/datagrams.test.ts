@@ -6,10 +6,11 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { withDatagrams } from '@sotto/shared/datagrams/dual-host';
-import { split } from '@sotto/shared/datagrams/pieces';
-import { writeOffer } from '@sotto/shared/datagrams/signals';
+import { Assembler, split } from '@sotto/shared/datagrams/pieces';
+import { descriptionOf, endpointOf, writeOffer } from '@sotto/shared/datagrams/signals';
 import { UPLOAD_CODE, WELCOME_CODE } from '@sotto/shared/wire/codec';
-import { expect, onTestFinished, test } from 'vitest';
+import rtc from 'node-datachannel';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { readConfig } from '../src/config.ts';
 import { acceptDual } from '../src/datagrams/dual-transport.ts';
 import { Gateway } from '../src/datagrams/gateway.ts';
@@ -19,9 +20,7 @@ const END = { ufrag: 'abcd', password: 'p'.repeat(22), fingerprint: new Uint8Arr
 /** Both ends, joined by a socket and a channel that deliver at once. `udp` says which ways datagrams pass. */
 function joined() {
   const link = { udp: { up: true, down: true }, violations: [], uploads: 0, answers: 0, bySocket: 0 };
-  let transport;
-  let client;
-  let channel;
+  let [transport, client, channel] = [];
   const server = acceptDual({
     socket: {
       queuedBytes: 0,
@@ -146,4 +145,20 @@ test.each([
   [{ udp: false, udpPort: 9 }, /--no-udp can't be given with/],
 ])('%o is refused', (settings, message) => {
   expect(() => readConfig(settings)).toThrow(message);
+});
+
+test("a channel of the client's own making counts as a bad datagram", async () => {
+  const gateway = await Gateway.open({ port: 0 }, '127.0.0.1');
+  const peer = new rtc.PeerConnection('', { iceServers: [], bindAddress: '127.0.0.1' });
+  const extra = peer.createDataChannel('extra');
+  const received = [];
+  const channel = gateway.answer(endpointOf(peer.localDescription().sdp), '127.0.0.1', (bytes) =>
+    received.push(bytes),
+  );
+  onTestFinished(() => {
+    for (const each of [extra, peer, channel, gateway]) each.close();
+  });
+  peer.setRemoteDescription(descriptionOf(channel.accept), 'answer');
+  await vi.waitUntil(() => received.length > 0, { timeout: 30_000 });
+  expect(() => new Assembler(100).take(received[0])).toThrow(/expected at least/);
 });

@@ -8,6 +8,9 @@ const FRIENDS_EACH = 3;
 /** Speech waits for its tick, so it can be a little older than the call that carries it. */
 const QUEUED_MS = 300;
 
+/** How a speaker's screen shows those who can hear them. */
+const HEARING = ['listening', 'present', 'interrupted'];
+
 export interface ChurnReport {
   readonly packetsHeard: number;
   readonly calls: number;
@@ -111,7 +114,9 @@ class Churn {
         throw new Error(`${person.name}, who is honest, was stopped: ${JSON.stringify(connection)}`);
       }
       if (muted || call.phase === 'idle' || call.phase === 'incoming') continue;
-      const ids = call.members?.map(({ contactId }) => contactId) ?? [call.partyId];
+      const ids = call.members
+        ?.filter(({ presence }) => HEARING.includes(presence))
+        .map(({ contactId }) => contactId) ?? [call.partyId];
       for (const { name } of contacts.filter(({ id }) => ids.includes(id))) {
         const key = `${person.name} ${name}`;
         this.#consent.set(key, (this.#consent.get(key) ?? new Set()).add(step));

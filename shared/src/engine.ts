@@ -57,7 +57,7 @@ export class Engine {
     );
     this.#phone = new Phone(ports.pir, guard, {
       vault: () => this.#keeper.vault,
-      invited: (group) => this.#save((old) => withGroup(old, group)),
+      joined: (group) => this.#save((old) => withGroup(old, group)),
       ended: (record) => this.#save((old) => addRecord(old, record)),
     });
   }
@@ -111,6 +111,11 @@ export class Engine {
 
   decline(): void {
     this.#act((nowMs) => this.#phone.dialer.decline(nowMs));
+  }
+
+  /** In a group's call, rings those who are not in it. */
+  ringAgain(): void {
+    this.#act(() => this.#phone.dialer.ringAgain());
   }
 
   hangUp(): void {
@@ -191,9 +196,9 @@ export class Engine {
   }
 
   #groups(): GroupView[] {
-    const { groups, contacts } = this.#keeper.vault;
+    const { contacts } = this.#keeper.vault;
     const online = this.#connection.status === 'online';
-    return groups.map((group) => {
+    return this.#phone.dialer.groups.map((group) => {
       const contactIds = group.members.flatMap((_, seat) => memberContact(group, seat, contacts)?.id ?? []);
       const callerIds = online
         ? this.#phone.dialer.groupCallers.filter(([id]) => id === group.id).map(([, caller]) => caller)

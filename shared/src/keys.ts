@@ -15,6 +15,7 @@ export type Purpose =
   | 'pair chain'
   | 'next day'
   | 'dial tokens'
+  | 'group id'
   | 'group tokens'
   | 'cover token'
   | 'greeting key'

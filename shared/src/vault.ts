@@ -32,6 +32,8 @@ export interface Contact extends Pair {
 
 export interface Group {
   readonly id: string;
+  /** With the members, it gives the id. */
+  readonly salt: Uint8Array;
   readonly name: string;
   /** By seat, the start of each member's contact id. */
   readonly members: readonly string[];

@@ -29,8 +29,8 @@ export interface GroupView {
 
 export interface MemberView {
   readonly contactId: string;
-  /** All but `ringing` and `away` may be listening. */
-  readonly presence: 'ringing' | 'joining' | 'present' | 'interrupted' | 'away';
+  /** Someone who is `listening` has the user's key, and has yet to send speech. */
+  readonly presence: 'ringing' | 'joining' | 'listening' | 'present' | 'interrupted' | 'away';
   readonly muted: boolean;
 }
 

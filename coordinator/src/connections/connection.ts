@@ -8,6 +8,7 @@ import {
   CLOSE,
   type ClientFrame,
   type Delivery,
+  deliveryOf,
   type FrameOf,
   PROTOCOL_VERSION,
 } from '@sotto/shared/wire/frames';
@@ -17,7 +18,7 @@ import type { ServerKey } from '../storage/server-key.ts';
 import { Rejection, type ServerTransport, type ServerTransportListener } from './transport.ts';
 
 export const CONNECTION_LIMITS = {
-  /** To prove a key, and from then on between frames. */
+  /** To prove a key, and from then on between reliable frames. */
   silenceMs: 15_000,
   /** An honest client sends two or three frames a tick, and its upload again in up to four datagrams. */
   framesPerTick: 12,
@@ -70,7 +71,8 @@ export class Connection implements ServerTransportListener, Peer {
   frame(bytes: Uint8Array): void {
     this.#guarded((nowMs) => {
       const frame = clientFrames.decode(bytes);
-      this.#heardAtMs = nowMs;
+      // Datagrams can go on long after the WebSocket has died unnoticed.
+      if (deliveryOf(frame) === 'reliable') this.#heardAtMs = nowMs;
       if (this.#member) this.#member.receive(frame, nowMs);
       else this.#authenticate(frame);
     });

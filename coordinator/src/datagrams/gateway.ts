@@ -29,6 +29,9 @@ const RELAY_CREDENTIAL_SECONDS = 7 * 86_400;
 const WINDOW_BYTES = 56_000;
 const CLAIMED_MTU = 60_000;
 
+/** Stands for anything else that a client sends. It fails to parse, which ends the connection. */
+const NOT_A_DATAGRAM = new Uint8Array();
+
 export interface ServerChannel {
   readonly accept: Accept;
   readonly open: boolean;
@@ -82,12 +85,19 @@ export class Gateway {
       maxMessageSize: MAX_DATAGRAM_BYTES,
       mtu: CLAIMED_MTU,
     });
+    const extras: { close(): void }[] = [];
     try {
+      // Unread messages on a channel of the client's own making would block threads that all channels share.
+      peer.onDataChannel((extra) => {
+        extras.push(extra);
+        extra.onMessage(() => undefined);
+        receive(NOT_A_DATAGRAM);
+      });
       peer.setRemoteDescription(descriptionOf(offer), 'offer');
       const options = { negotiated: true, id: CHANNEL_ID, unordered: true, maxRetransmits: 0 };
       const channel = peer.createDataChannel('voice', options);
       channel.onMessage((message) =>
-        receive(typeof message === 'string' ? new Uint8Array() : new Uint8Array(message)),
+        receive(typeof message === 'string' ? NOT_A_DATAGRAM : new Uint8Array(message)),
       );
       const address =
         this.#config.publicAddress ?? ipaddr.process(localAddress.replace(/%.*/, '')).toString();
@@ -112,7 +122,7 @@ export class Gateway {
           }
         },
         close() {
-          channel.close();
+          for (const each of [channel, ...extras]) each.close();
           peer.close();
         },
       };

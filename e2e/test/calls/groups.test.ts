@@ -159,3 +159,50 @@ test('a group is refused with too few people, and its call on a plan with one ch
   await expect(ana.engine.contacts.createGroup('Two', [ana.idOf(ben)])).rejects.toThrow(/from 2 to 3 people/);
   expect(() => ana.engine.dial(id)).toThrow(/don't allow a call of 3/);
 });
+
+test('a first ring that goes unanswered leaves the same as one that found them busy, and can be repeated', async () => {
+  const { world, people, id, connect, reach, gather, time } = await groupScene(['Ana', 'Ben', 'Cleo', 'Dev']);
+  const [ana, ben, cleo, dev] = people;
+  const other = await world.person('Other');
+  await dev.befriend(other);
+  await connect(other, dev);
+  ana.engine.dial(id);
+  await reach('incoming', ben, cleo);
+  ben.answer();
+  await reach('idle', cleo);
+  await time.pass(100);
+  for (const person of [cleo, dev]) {
+    expect(person.engine.view).toMatchObject({
+      groups: [],
+      history: [{ partyId: person.idOf(ana), outcome: 'missed' }],
+    });
+  }
+
+  dev.engine.hangUp();
+  ben.engine.ringAgain();
+  await reach('incoming', cleo, dev);
+  for (const person of [cleo, dev]) person.answer();
+  await gather(...people);
+});
+
+test('a member who only ever greets, with ever new keys, shows as listening and hardly disturbs the others', async () => {
+  const { people, id, start, chat, reach, time, presence } = await groupScene(['Ana', 'Ben', 'Cleo']);
+  const [ana, ben, cleo] = people;
+  await start(ana, ben);
+  await reach('incoming', cleo);
+  const { seal } = Conference.prototype;
+  const pestering = vi
+    .spyOn(Conference.prototype, 'seal')
+    .mockImplementation(function (profile, tick, utterance) {
+      const others = [ana, ben].map((one) => this.peer(cleo.idOf(one)));
+      if (others.includes(undefined)) return seal.call(this, profile, tick, utterance);
+      const fresh = new Conference(2, id);
+      fresh.admit(others[tick % 2].contact, 0, 0);
+      return seal.call(fresh, profile, tick, utterance);
+    });
+  onTestFinished(() => pestering.mockRestore());
+  cleo.answer();
+  await time.pass(8000);
+  expect(presence(ana)).toEqual(['listening', 'present']);
+  expect(await chat([ana, ben], 8000)).toBeGreaterThan(0.85);
+});

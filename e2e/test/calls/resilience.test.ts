@@ -67,3 +67,11 @@ test('a wrong clock stops the client, and says by how much', async () => {
   expect(halt.reason).toBe('clock');
   expect(halt.skewMs / 60_000).toBeCloseTo(-6, 1);
 });
+
+test('a client whose reliable frames stop, while lossy ones go on, connects again', async () => {
+  const { people, time } = await scene(['Ana']);
+  const [{ link }] = people;
+  link.tamper = (frame) => (frame.type === 'dial' ? [] : [frame]);
+  await time.pass(12_000);
+  expect(link.seen.filter(({ event }) => event === 'connect')).toHaveLength(2);
+});

@@ -7,6 +7,7 @@
 import { x25519 } from '@noble/curves/ed25519.js';
 import { randomBytes } from '../bytes.ts';
 import { type Profile, tickTimeMs } from '../plan.ts';
+import { RateLimit } from '../rate-limit.ts';
 import type { Contact } from '../vault.ts';
 import { MAX_CALLERS } from '../view.ts';
 import { type Greeting, type Speech, type SpeechContent, seal } from './mailbox.ts';
@@ -18,6 +19,10 @@ import type { Target } from './tuner.ts';
 const RETRY_TICKS = 6;
 /** A peer counts as fetched for this long, so that a few lost answers change nothing. */
 const FETCHED_TICKS = 8;
+/** While anyone listens, each peer gets this many greetings at once, and then one a round. */
+const GREETING_BURST = 5;
+/** In place of the tick of a greeting whose key has since been replaced. The next one is owed at once. */
+const OUTDATED = 0;
 const NEVER = Number.NEGATIVE_INFINITY;
 
 export interface Peer {
@@ -43,6 +48,8 @@ export interface Utterance extends Speech {
 export class Conference {
   readonly #self: Self;
   readonly #peers = new Map<string, Peer>();
+  /** By contact, and kept when they leave, so that no member can have us greet them instead of speaking. */
+  readonly #allowances = new Map<string, RateLimit>();
   #speaker = new SpeakerKey(1, randomBytes(32));
 
   constructor(seat: number, groupId: string) {
@@ -91,8 +98,7 @@ export class Conference {
     if (peer.greetedTick === NEVER) return;
     this.#speaker.erase();
     this.#speaker = new SpeakerKey((this.#speaker.epoch % 255) + 1, randomBytes(32));
-    // Those who stay are owed the new key at once.
-    for (const other of this.#peers.values()) other.greetedTick = Math.min(other.greetedTick, 0);
+    for (const other of this.#peers.values()) other.greetedTick = Math.min(other.greetedTick, OUTDATED);
   }
 
   /** No tick may be sealed twice. */
@@ -107,7 +113,12 @@ export class Conference {
       const ready = keys.wanting || tick - greetedTick >= waitTicks;
       return ready && !utterance.leaving && tick - fetchedTick <= FETCHED_TICKS;
     };
-    const [greeted] = peers.filter(due).sort((a, b) => a.greetedTick - b.greetedTick || 0);
+    const greeted = peers
+      .filter(due)
+      .sort((a, b) => a.greetedTick - b.greetedTick || 0)
+      .find(
+        (peer) => !listening || peer.greetedTick === OUTDATED || this.#allowance(profile, peer).take(tick),
+      );
     if (greeted) {
       greeted.greetedTick = tick;
       return greeted.keys.greet(timeMs, this.#speaker, utterance.leaving, profile.mailboxBytes);
@@ -138,6 +149,13 @@ export class Conference {
       peer.keys.open(tickTimeMs(profile, tick - 1), mailbox);
     if (content) peer.openedTick = tick;
     return content;
+  }
+
+  #allowance({ roundTicks }: Profile, { contact }: Peer): RateLimit {
+    const allowance =
+      this.#allowances.get(contact.id) ?? new RateLimit(roundTicks, GREETING_BURST * roundTicks);
+    this.#allowances.set(contact.id, allowance);
+    return allowance;
   }
 
   erase(): void {

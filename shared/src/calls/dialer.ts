@@ -5,7 +5,7 @@
  * refusal that was cut short would tell them that another call had begun.
  */
 import { contactOf } from '../contacts/book.ts';
-import { checkCallable, groupFrom } from '../contacts/groups.ts';
+import { checkCallable, groupFrom, withGroup } from '../contacts/groups.ts';
 import { Refusal } from '../errors.ts';
 import { type Profile, tickTimeMs } from '../plan.ts';
 import type { Group, Vault } from '../vault.ts';
@@ -26,8 +26,8 @@ const FAREWELL = { leaving: true, muted: false, sequence: 0, packets: [] } as co
 
 export interface DialerPorts {
   vault(): Vault;
-  /** A contact has made the user a member of this group. */
-  invited(group: Group): void;
+  /** The user has answered or declined a group's call, and so taken the group. */
+  joined(group: Group): void;
   ended(record: CallRecord): void;
 }
 
@@ -43,6 +43,7 @@ export class Dialer {
   readonly #partings: Post[] = [];
   #inviters: Inviter[] = [];
   #call: Call | undefined;
+  #offered: Group | undefined;
   #farewell: { readonly conference: Conference; ticksLeft: number } | undefined;
 
   constructor(ports: DialerPorts) {
@@ -55,6 +56,15 @@ export class Dialer {
 
   get busy(): boolean {
     return this.#call !== undefined;
+  }
+
+  /**
+   * The user's groups, with the one that a contact is ringing them into. That one is kept only if they answer or
+   * decline: a busy client never gets it, so having it later would show that the user had been free.
+   */
+  get groups(): readonly Group[] {
+    const vault = this.#ports.vault();
+    return this.#offered ? withGroup(vault, this.#offered).groups : vault.groups;
   }
 
   /** Who is in which group's call now. */
@@ -85,11 +95,19 @@ export class Dialer {
 
   /** It names the party, so that a click meant for one ring can't answer the next. */
   answer(partyId: string, nowMs: number): void {
-    if (this.#call?.partyId === partyId && this.#call.phase === 'incoming') this.#call.connect(nowMs);
+    if (this.#call?.partyId !== partyId || this.#call.phase !== 'incoming') return;
+    if (this.#offered) this.#ports.joined(this.#offered);
+    this.#call.connect(nowMs);
   }
 
   decline(nowMs: number): void {
-    if (this.#call?.phase === 'incoming') this.#end('declined', nowMs);
+    if (this.#call?.phase !== 'incoming') return;
+    if (this.#offered) this.#ports.joined(this.#offered);
+    this.#end('declined', nowMs);
+  }
+
+  ringAgain(): void {
+    if (this.#call instanceof GroupCall) this.#call.ringAgain();
   }
 
   /** Ends the call in any phase. A ring that is ended this way looks unanswered. */
@@ -154,7 +172,7 @@ export class Dialer {
     if (ringing && !this.#board.rings(ringing.partyId, ringing.callerId ?? '')) this.#end('missed', nowMs);
 
     for (const sighting of news) {
-      if (sighting.state === 'ringing') this.#rung(sighting, undefined, nowMs);
+      if (sighting.state === 'ringing') this.#rung(sighting, nowMs);
       if (sighting.state === 'inviting') this.#invite(sighting, nowMs);
     }
     const invitations = this.#board.standing.filter(({ state }) => state === 'inviting');
@@ -179,9 +197,9 @@ export class Dialer {
     return voice;
   }
 
-  #rung({ partyId, contactId, attempt }: Sighting, invited: Group | undefined, nowMs: number): void {
+  #rung({ partyId, contactId, attempt }: Sighting, nowMs: number): void {
     const call = this.#call;
-    const group = invited ?? this.#ports.vault().groups.find(({ id }) => id === partyId);
+    const group = this.groups.find(({ id }) => id === partyId);
     if (group) this.#lastAttempts.set(partyId, attempt);
     if (call?.partyId === partyId) {
       if (group) return;
@@ -227,10 +245,13 @@ export class Dialer {
     this.#inviters = this.#inviters.filter((other) => other !== inviter);
     const group = groupFrom(vault, contact, invitation.group, tickTimeMs(profile, tick));
     if (!group) return;
-    this.#ports.invited(group);
+    if (!vault.groups.includes(group)) {
+      if (this.#call) return;
+      this.#offered = group;
+    }
     // From here on it is that group's ring, which their next token under its key will carry on.
     const ring = { ...inviter.sighting, partyId: group.id, state: 'ringing' } as const;
-    if (this.#board.pin(ring)) this.#rung(ring, group, nowMs);
+    if (this.#board.pin(ring) || group === this.#offered) this.#rung(ring, nowMs);
   }
 
   #begin(partyId: string, group: Group | undefined, start: CallStart, ring: boolean): void {
@@ -259,6 +280,8 @@ export class Dialer {
     const parting = call.parting();
     if (parting) this.#partings.push(...Array.from({ length: PARTING_ROUNDS }, () => parting));
     if (call.conference !== this.#farewell?.conference) call.conference.erase();
-    this.#ports.ended(call.record(nowMs));
+    const untaken = this.#offered && call.phase === 'incoming' && outcome === 'missed';
+    this.#offered = undefined;
+    this.#ports.ended({ ...call.record(nowMs), ...(untaken && { partyId: call.callerId }) });
   }
 }

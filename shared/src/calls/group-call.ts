@@ -28,32 +28,46 @@ export class GroupCall extends Call {
   /** The coming rounds' tokens, while there are invitations among them: a seat to invite, or ours for the group. */
   #turns: number[] = [];
   #inviting: { readonly contact: Contact; readonly roundMs: number } | undefined;
-  #ringing: boolean;
+  /** Present while we ring, and from the first token on with its round. */
+  #ring: { fromMs?: number } | undefined;
   /** When each seat's holder last declined or left. Their tokens from before that are stale. */
   readonly #goneMs = new Map<number, number>();
   readonly #seen = new Set<number>();
+  #tableMs = 0;
 
   /** Without `ring`, it joins a call that is going on. */
   constructor(group: Group, contacts: readonly Contact[], start: CallStart, ring: boolean) {
     super(group.id, new Conference(group.seat, group.id), start);
     this.#group = group;
     this.#members = group.members.map((_, seat) => memberContact(group, seat, contacts));
-    this.#ringing = ring;
-    if (!ring && start.callerId === undefined) this.connect(start.nowMs);
-    if (!ring) return;
-    const invited = group.unseen.filter((seat) => this.#members[seat]);
+    if (ring) this.#startRinging();
+    else if (start.callerId === undefined) this.connect(start.nowMs);
+  }
+
+  /** Rings those who are not here once more. */
+  ringAgain(): void {
+    if (this.phase !== 'talking' || (this.#ring && this.#ring.fromMs === undefined)) return;
+    this.attempt = this.attempt === 0 ? 1 : 0;
+    this.#startRinging();
+  }
+
+  #startRinging(): void {
+    const { seat, unseen } = this.#group;
+    const invited = unseen.filter((other) => this.#members[other] && !this.#seen.has(other));
     const others = this.#members.filter(Boolean).length > invited.length;
-    const cycle = others ? [group.seat, ...invited] : [...invited, group.seat];
+    const cycle = others ? [seat, ...invited] : [...invited, seat];
     this.#turns = Array.from({ length: INVITATION_TRIES }, () => cycle).flat();
+    this.#ring = {};
   }
 
   token(profile: Profile, roundMs: number): Uint8Array | undefined {
-    this.#ringing &&= !exceeds('ring', profile, roundMs - (this.postedMs ?? roundMs));
+    if (this.#ring) this.#ring.fromMs ??= roundMs;
+    if (exceeds('ring', profile, roundMs - (this.#ring?.fromMs ?? roundMs))) this.#ring = undefined;
     this.#turns = this.#turns.filter((seat) => !this.#seen.has(seat));
     const contact = this.#members[this.#turns.shift() ?? this.#group.seat];
     this.#inviting = contact && { contact, roundMs };
     if (contact) return tokenFor(contact, { state: 'inviting', attempt: this.attempt }, roundMs);
-    return this.#post(this.#ringing ? 'ringing' : 'in-call')(roundMs);
+    return this.#post(this.#ring ? 'ringing' : 'in-call')(roundMs);
   }
 
   parting(): Post | undefined {
@@ -61,6 +75,7 @@ export class GroupCall extends Call {
   }
 
   follow({ contactId, state, attempt, row, roundMs }: Sighting, nowMs: number): void {
+    this.#tableMs = Math.max(this.#tableMs, roundMs);
     const seat = this.#members.findIndex((member) => member?.id === contactId);
     const contact = this.#members[seat];
     if (!contact || roundMs <= (this.#goneMs.get(seat) ?? 0)) return;
@@ -102,7 +117,7 @@ export class GroupCall extends Call {
     if (this.phase === 'incoming') return;
     for (const peer of this.conference.peers) {
       const gone = exceeds(peer.speaks ? 'absence' : 'connect', profile, nowMs - peer.heardAtMs);
-      if (gone && this.conference.peers.length > 1) this.conference.remove(peer);
+      if (gone && this.conference.peers.length > 1) this.left(peer, this.#tableMs);
     }
   }
 
@@ -110,9 +125,17 @@ export class GroupCall extends Call {
     const members = this.#members.flatMap((contact, seat): MemberView[] => {
       if (!contact) return [];
       const peer = this.conference.peer(contact.id);
-      const absent = this.#ringing && !this.#seen.has(seat) ? 'ringing' : 'away';
+      const rung =
+        this.#ring && (this.#goneMs.get(seat) ?? 0) < (this.#ring.fromMs ?? Number.POSITIVE_INFINITY);
+      const absent = rung ? 'ringing' : 'away';
       const silent = peer && exceeds('interruption', profile, nowMs - peer.heardAtMs);
-      const present = peer?.speaks ? (silent ? 'interrupted' : 'present') : 'joining';
+      const present = peer?.speaks
+        ? silent
+          ? 'interrupted'
+          : 'present'
+        : peer?.keys.entrusted
+          ? 'listening'
+          : 'joining';
       return [{ contactId: contact.id, presence: peer ? present : absent, muted: peer?.muted ?? false }];
     });
     return { ...super.view(profile, nowMs), members };

@@ -49,7 +49,7 @@ export interface SpeechContent extends Speech {
   readonly held: readonly number[];
 }
 
-export type GroupCard = Pick<Group, 'id' | 'name' | 'members' | 'chain'>;
+export type GroupCard = Pick<Group, 'salt' | 'name' | 'members' | 'chain'>;
 
 /** Sealed under the pair's key. */
 export interface Invitation {
@@ -106,19 +106,10 @@ export function open(key: Uint8Array, timeMs: number, mailbox: Uint8Array): Cont
 
 function fieldsOf(content: Content): Field[] {
   if (content.kind === 'invitation') {
-    const { id, members, chain } = content.group;
+    const { salt, members, chain } = content.group;
     const name = utf8.decode(content.group.name);
     const roster = [u8(members.length), ...members.map(base64urlnopad.decode)];
-    return [
-      u8(KIND.invitation),
-      u8(0),
-      base64urlnopad.decode(id),
-      u32(chain.day),
-      chain.key,
-      ...roster,
-      u8(name.length),
-      name,
-    ];
+    return [u8(KIND.invitation), u8(0), salt, u32(chain.day), chain.key, ...roster, u8(name.length), name];
   }
   const leaving = content.leaving ? FLAG.leaving : 0;
   if (content.kind === 'greeting') {
@@ -157,11 +148,11 @@ function readContent(input: ByteReader): Content {
 
 function readCard(input: ByteReader): GroupCard {
   const readId = (): string => base64urlnopad.encode(input.bytes(MEMBER_ID_BYTES));
-  const id = readId();
+  const salt = input.bytes(MEMBER_ID_BYTES).slice();
   const chain = { day: input.u32(), key: input.bytes(32).slice() };
   const members = Array.from({ length: input.u8() }, readId);
   const name = input.bytes(input.u8());
   if (members.length > MAX_CALLERS || name.length > GROUP_LIMITS.nameBytes)
     throw new FormatError('too large a group');
-  return { id, chain, members, name: utf8.encode(name) };
+  return { salt, chain, members, name: utf8.encode(name) };
 }

@@ -51,7 +51,10 @@ export function tokensOf(pair: Pair, direction: Direction, roundMs: number): Uin
 /** The same for the member in one of a group's seats. Any member could post another's. */
 export function groupTokensOf(group: Group, seat: number, roundMs: number): Uint8Array | undefined {
   const key = keyAt(group.chain, roundMs);
-  return key && derive(key, 'group tokens', [u8(seat), u48(roundMs)], ALL_TOKENS_BYTES);
+  return (
+    key &&
+    derive(key, 'group tokens', [base64urlnopad.decode(group.id), u8(seat), u48(roundMs)], ALL_TOKENS_BYTES)
+  );
 }
 
 function pick(tokens: Uint8Array | undefined, signal: Signal): Uint8Array | undefined {

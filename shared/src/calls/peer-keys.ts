@@ -30,6 +30,7 @@ export class PeerKeys {
   #speaker: SpeakerKey | undefined;
   #acknowledged = 0;
   #wanting = false;
+  #entrusted = false;
   #newestMs = 0;
 
   constructor(pairs: Pairs, self: Self) {
@@ -47,6 +48,11 @@ export class PeerKeys {
     return this.#acknowledged;
   }
 
+  /** We have sent them a key, so they may be listening, whatever they say. */
+  get entrusted(): boolean {
+    return this.#entrusted;
+  }
+
   /** Since our last greeting, they have shown that they are listening and that they need another. */
   get wanting(): boolean {
     return this.#wanting;
@@ -56,6 +62,7 @@ export class PeerKeys {
     const key = greetingKey(this.#pairs, 'out', timeMs, this.#self.groupId);
     if (!key) return undefined;
     this.#wanting = false;
+    this.#entrusted ||= this.#exchange !== undefined;
     const greeting: Greeting = {
       kind: 'greeting',
       leaving,

@@ -84,7 +84,7 @@ export class Phone {
     const timeMs = roundTimeMs(plan, round);
     if (timeMs <= this.#newestTableMs || timeMs < this.#guard.startMs) return [];
     this.#newestTableMs = timeMs;
-    const sightings = findSignals(this.#ports.vault(), timeMs, tokens);
+    const sightings = findSignals({ ...this.#ports.vault(), groups: this.dialer.groups }, timeMs, tokens);
     this.dialer.sight(sightings, nowMs);
     return sightings;
   }

@@ -10,34 +10,38 @@ const stepOf = (timeMs: number): number => Math.floor(timeMs / STEP_MS);
 export class SpeakerKey {
   /** It counts a speaker's keys from 1 to 255 and round again. 0 stands for no key. */
   readonly epoch: number;
-  #key: Uint8Array;
+  /** From the present step on. Those ahead are kept, so that a server can't have them worked out over and over. */
+  readonly #keys: Uint8Array[];
   /** A new key belongs to the step in which it is first used. */
   #step: number | undefined;
 
   constructor(epoch: number, key: Uint8Array, timeMs?: number) {
     this.epoch = epoch;
-    this.#key = key;
+    this.#keys = [key];
     this.#step = timeMs === undefined ? undefined : stepOf(timeMs);
   }
 
-  /** The key for a time no earlier than the last `advance`. A listener can't yet trust that time, so it isn't kept. */
+  /** The key for a time no earlier than the last `advance`. */
   at(timeMs: number): Uint8Array {
-    let key = this.#key;
-    for (let step = this.#step ?? stepOf(timeMs); step < stepOf(timeMs); step++)
-      key = derive(key, 'next step');
-    return key;
+    const keys = this.#keys;
+    const ahead = this.#ahead(timeMs);
+    while (keys.length <= ahead) keys.push(derive(keys.at(-1) as Uint8Array, 'next step'));
+    return keys[ahead] as Uint8Array;
   }
 
   /** Erases all keys from before `timeMs`, and returns the one for it. */
   advance(timeMs: number): Uint8Array {
     const key = this.at(timeMs);
-    if (key !== this.#key) this.erase();
-    this.#key = key;
+    for (const past of this.#keys.splice(0, this.#ahead(timeMs))) past.fill(0);
     this.#step = stepOf(timeMs);
     return key;
   }
 
   erase(): void {
-    this.#key.fill(0);
+    for (const key of this.#keys) key.fill(0);
+  }
+
+  #ahead(timeMs: number): number {
+    return Math.max(0, stepOf(timeMs) - (this.#step ?? stepOf(timeMs)));
   }
 }

@@ -1,6 +1,15 @@
 /** One open connection, from its welcome on: checks what the server sends, and uploads every tick. */
 import { expectLength, FormatError } from '../bytes.ts';
-import { checkPlan, type Plan, roundOf, roundTimeMs, TOKEN_BYTES, tickTimeMs, voiceSizes } from '../plan.ts';
+import {
+  checkPlan,
+  type Plan,
+  type Profile,
+  roundOf,
+  roundTimeMs,
+  TOKEN_BYTES,
+  tickTimeMs,
+  voiceSizes,
+} from '../plan.ts';
 import { RateLimit } from '../rate-limit.ts';
 import type { AnswerFrame, Beat, ClientFrame, ServerFrame } from '../wire/frames.ts';
 import { checkClock, type Instant, type SenderEvent } from './messages.ts';
@@ -38,8 +47,8 @@ export class Line {
     this.#engineBudget = new RateLimit(plan.tickMs / ENGINE_BUDGET.framesPerTick, ENGINE_BUDGET.burstMs);
   }
 
-  get tickMs(): number {
-    return this.#plan.tickMs;
+  get profile(): Profile {
+    return this.#plan;
   }
 
   get deadlineMs(): number {

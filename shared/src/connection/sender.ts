@@ -5,7 +5,7 @@
  * It does no IO and reads no clock.
  */
 import { FormatError } from '../bytes.ts';
-import { PlanError } from '../plan.ts';
+import { PlanError, roundMs } from '../plan.ts';
 import type { ConnectionView } from '../view.ts';
 import { clientFrames, serverFrames } from '../wire/codec.ts';
 import { CLOSE, type ClientFrame, type Delivery, deliveryOf, type ServerFrame } from '../wire/frames.ts';
@@ -33,7 +33,7 @@ export interface SenderPorts {
 /** Every departure lasts this long, so that one which carries a farewell to a caller looks like any other. */
 export const LINGER_TICKS = 8;
 const OPENING_TIMEOUT_MS = 15_000;
-const SILENCE_TIMEOUT = { ms: 4000, ticks: 8 } as const;
+const SILENCE_TIMEOUT = { ms: 4000, ticks: 8, rounds: 3 } as const;
 const BACKOFF_MS = { first: 500, most: 4000 } as const;
 
 type State =
@@ -50,6 +50,7 @@ export class Sender {
   /** When the present phase ends by itself: a rest is over, or the server has been silent too long. */
   #expiresAtMs = Number.POSITIVE_INFINITY;
   #leavesAtMs = Number.POSITIVE_INFINITY;
+  #reliableAtMs = 0;
   #failures = 0;
 
   constructor(ports: SenderPorts) {
@@ -72,7 +73,10 @@ export class Sender {
       if (state.phase === 'open') this.#report({ status: 'online' });
       else if (state.phase === 'stopped' || state.phase === 'resting') this.#connect(now, true);
     } else if (state.phase === 'open') {
-      this.#leavesAtMs = Math.min(this.#leavesAtMs, now.monotonicMs + LINGER_TICKS * state.line.tickMs);
+      this.#leavesAtMs = Math.min(
+        this.#leavesAtMs,
+        now.monotonicMs + LINGER_TICKS * state.line.profile.tickMs,
+      );
       this.#report({ status: 'offline' });
     } else {
       this.#stop({ status: 'offline' });
@@ -111,7 +115,7 @@ export class Sender {
   #handle(frame: ServerFrame, length: number, now: Instant): void {
     const state = this.#state;
     if (state.phase === 'open') {
-      this.#expectMore(state.line, now);
+      this.#expectMore(state.line, frame, now);
       state.line.receive(frame, length, now);
     } else if (state.phase === 'connecting' && frame.type === 'hello' && this.#credentials) {
       const handshake = new Handshake(this.#credentials, frame, now);
@@ -129,7 +133,7 @@ export class Sender {
       });
       this.#credentials = { ...this.#credentials, serverKey };
       this.#state = { phase: 'open', line, sinceMs: now.monotonicMs };
-      this.#expectMore(line, now);
+      this.#expectMore(line, frame, now);
       this.#ports.notify({ type: 'welcome', serverKey, echo: frame.echo, plan: frame.plan });
       this.#report({ status: 'online' });
     } else {
@@ -137,8 +141,14 @@ export class Sender {
     }
   }
 
-  #expectMore(line: Line, now: Instant): void {
-    this.#expiresAtMs = now.monotonicMs + Math.max(SILENCE_TIMEOUT.ms, SILENCE_TIMEOUT.ticks * line.tickMs);
+  /** Datagrams can go on long after the WebSocket has died unnoticed, so dial tables have to keep coming too. */
+  #expectMore({ profile }: Line, frame: ServerFrame, now: Instant): void {
+    if (deliveryOf(frame) === 'reliable') this.#reliableAtMs = now.monotonicMs;
+    const heardAtMs = Math.min(
+      now.monotonicMs,
+      this.#reliableAtMs + SILENCE_TIMEOUT.rounds * roundMs(profile),
+    );
+    this.#expiresAtMs = heardAtMs + Math.max(SILENCE_TIMEOUT.ms, SILENCE_TIMEOUT.ticks * profile.tickMs);
   }
 
   #connect(now: Instant, asked: boolean): void {

@@ -7,6 +7,7 @@ import { randomBytes } from '../bytes.ts';
 import { GROUP_LIMITS, type GroupCard, MEMBER_ID_BYTES } from '../calls/mailbox.ts';
 import { Refusal } from '../errors.ts';
 import { keepRecords } from '../history.ts';
+import { derive } from '../keys.ts';
 import type { Profile } from '../plan.ts';
 import type { Contact, Group, Vault } from '../vault.ts';
 import { MAX_CALLERS } from '../view.ts';
@@ -25,6 +26,18 @@ export function memberContact(group: Group, seat: number, contacts: readonly Con
   const member = group.members[seat];
   if (member === undefined || seat === group.seat) return undefined;
   return contacts.find(({ id, echo }) => !echo && id.startsWith(member));
+}
+
+/** It follows from the roster, so no member can pass off other members under the same group. */
+function groupId({ salt, members }: Pick<GroupCard, 'salt' | 'members'>): string {
+  return base64urlnopad.encode(derive(salt, 'group id', members.map(base64urlnopad.decode), MEMBER_ID_BYTES));
+}
+
+/** Tidying can make a name longer. */
+function claimedGroupName(text: string): string {
+  const letters = [...claimedName(text)];
+  while (utf8.decode(letters.join('')).length > GROUP_LIMITS.nameBytes) letters.pop();
+  return letters.join('');
 }
 
 function checkedGroupName(text: string): string {
@@ -50,10 +63,11 @@ export function addGroup(
     throw new Refusal("Echo is run by the server, so it can't be in a group.");
   if (vault.groups.length >= MAX_GROUPS) throw new Refusal(`You have ${MAX_GROUPS} groups. Leave one first.`);
   const keys = [identityOf(vault).publicKey, ...contacts.map(({ id }) => base64urlnopad.decode(id))];
+  const roster = { salt: randomBytes(MEMBER_ID_BYTES), members: keys.map(memberId) };
   const group: Group = {
-    id: base64urlnopad.encode(randomBytes(MEMBER_ID_BYTES)),
+    id: groupId(roster),
+    ...roster,
     name: checkedGroupName(name),
-    members: keys.map(memberId),
     seat: 0,
     unseen: contacts.map((_, index) => index + 1),
     chain: { day: dayOf(nowMs) - 1, key: randomBytes(32) },
@@ -68,8 +82,9 @@ export function groupFrom(
   card: GroupCard,
   timeMs: number,
 ): Group | undefined {
-  const known = vault.groups.find(({ id }) => id === card.id);
-  const members = known?.members ?? card.members;
+  const id = groupId(card);
+  const known = vault.groups.find((group) => group.id === id);
+  const { members } = card;
   const seat = members.indexOf(memberId(identityOf(vault).publicKey));
   const inviterSeat = members.findIndex((member) => inviter.id.startsWith(member));
   if (inviter.echo || seat < 0 || inviterSeat < 0 || new Set(members).size !== members.length)
@@ -78,7 +93,7 @@ export function groupFrom(
   const ageDays = dayOf(timeMs) - card.chain.day;
   if (ageDays < 0 || ageDays > 1 || vault.groups.length >= MAX_GROUPS) return undefined;
   const unseen = [...members.keys()].filter((other) => other !== seat && other !== inviterSeat);
-  return { ...card, name: claimedName(card.name), seat, unseen };
+  return { ...card, id, name: claimedGroupName(card.name), seat, unseen };
 }
 
 export function withGroup(vault: Vault, group: Group): Vault {

@@ -96,7 +96,7 @@ test.each([
     {
       kind: 'invitation',
       group: {
-        id: 'AAAAAAAAAAAB',
+        salt: unhex(`${'00'.repeat(8)}01`),
         name: 'Hi',
         members: ['____________'],
         chain: { day: 3, key: unhex('33'.repeat(32)) },

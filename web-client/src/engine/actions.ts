@@ -24,6 +24,7 @@ export function actionsOn(engine: Engine): Actions {
     call: async (partyId) => engine.dial(partyId),
     answer: async (partyId) => engine.answer(partyId),
     decline: async () => engine.decline(),
+    ringAgain: async () => engine.ringAgain(),
     hangUp: async () => engine.hangUp(),
     setMuted: async (muted) => engine.setMuted(muted),
     setOnline: async (online) => engine.setOnline(online),

@@ -5,11 +5,29 @@
 import { type Accept, CHANNEL_ID, descriptionOf, endpointOf } from '@sotto/shared/datagrams/signals';
 import type { ChannelOffer, ChannelRequest } from './messages.ts';
 
+/** A server that held back its reply could choose a moment when the microphone is open. */
+const ACCEPT_WITHIN_MS = 3000;
+
+/**
+ * Browsers try more network interfaces for a page that may use the microphone. Where that leave lasts only as
+ * long as a call, the server could cut the connection and tell a call from the packets that follow. So unless the
+ * page has had it from the start, which shows in the devices' names, only its first connection gets a channel.
+ */
+async function mayReopen(): Promise<boolean> {
+  const devices = await navigator.mediaDevices.enumerateDevices().catch(() => []);
+  return devices.some(({ kind, label }) => kind === 'audioinput' && label !== '');
+}
+
 export function servePeerConnections(sender: MessagePort): void {
+  const reopens = mayReopen();
+  let first = true;
   const peers = new Map<number, { readonly peer: RTCPeerConnection; offer?: RTCSessionDescriptionInit }>();
 
   async function open(id: number): Promise<void> {
+    if (!first && !(await reopens)) return;
+    first = false;
     const peer = new RTCPeerConnection();
+    setTimeout(() => peer.remoteDescription || close(id), ACCEPT_WITHIN_MS);
     peers.set(id, { peer });
     const channel = peer.createDataChannel('voice', {
       negotiated: true,

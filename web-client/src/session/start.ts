@@ -75,6 +75,7 @@ export async function startSession(slot: number): Promise<Session> {
     call: (id) => engine.call(id),
     answer: (id) => engine.answer(id),
     decline: () => engine.decline(),
+    ringAgain: () => engine.ringAgain(),
     hangUp: () => engine.hangUp(),
     setMuted: (muted) => engine.setMuted(muted),
     setOnline: (online) => engine.setOnline(online),

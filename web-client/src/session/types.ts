@@ -67,6 +67,8 @@ export interface Actions {
   call(partyId: string): Promise<void>;
   answer(partyId: string): Promise<void>;
   decline(): Promise<void>;
+  /** In a group's call, rings those who are not in it. */
+  ringAgain(): Promise<void>;
   hangUp(): Promise<void>;
   setMuted(muted: boolean): Promise<void>;
   /** Going offline ends a call. Going online also tries again after a halt. */

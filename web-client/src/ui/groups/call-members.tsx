@@ -1,13 +1,17 @@
 /** Who is in a group's call, and who is speaking. */
 import type { MemberView } from '@sotto/shared/view';
-import { MicOff } from 'lucide-preact';
+import { BellRing, MicOff } from 'lucide-preact';
 import type { JSX } from 'preact';
+import type { LiveCall } from '../calls/wording.ts';
 import { partyName, useSession } from '../context.ts';
+import { Button } from '../kit/controls.tsx';
 import { Avatar } from '../kit/marks.tsx';
+import { toastFailure } from '../kit/toast.tsx';
 
 const PRESENCE: Readonly<Record<MemberView['presence'], string>> = {
   ringing: 'Ringing…',
   joining: 'Joining…',
+  listening: 'Listening',
   present: 'Here',
   interrupted: 'Interrupted',
   away: 'Not here',
@@ -40,5 +44,22 @@ export function CallMembers({
         );
       })}
     </ul>
+  );
+}
+
+/** What the user should know before answering, or can do about those who aren't here. */
+export function MembersNote({ call }: { readonly call: LiveCall }): JSX.Element | null {
+  const session = useSession();
+  if (!call.members) return null;
+  if (call.phase === 'incoming') {
+    return <p class="hint">If you answer, the members can tell which of them are your contacts.</p>;
+  }
+  if (call.phase !== 'talking' || !call.members.some(({ presence }) => presence === 'away')) return null;
+  return (
+    <p class="hint">
+      <Button look="quiet" icon={BellRing} onClick={() => toastFailure(session.ringAgain())}>
+        Ring the others
+      </Button>
+    </p>
   );
 }
