@@ -1,13 +1,16 @@
-import { PROFILES } from '@sotto/shared/plan';
+import { OFFER_CODE } from '@sotto/shared/datagrams/signals';
+import { UPLOAD_CODE } from '@sotto/shared/wire/codec';
 import { speech } from '../audio/speech.ts';
 import { expect, test } from '../support/fixtures.ts';
-import { differences } from '../support/traces.ts';
+import { leaking } from '../support/leaks.ts';
+import { differences, tickAt } from '../support/traces.ts';
 import { befriend } from '../support/user.ts';
 import { Wiretap } from '../support/wiretap.ts';
 
-const tickNow = () => Math.floor(Date.now() / PROFILES.talk.tickMs);
-
-/** One browser sits idle while the other adds a contact, rings, talks, mutes, hangs up, is rung and declines. */
+/**
+ * One browser sits idle while another adds a contact, rings, talks, mutes, hangs up, is rung and declines.
+ * Both lose their connection in mid-call.
+ */
 async function compareIdleAndBusy(cast, patch) {
   const server = await cast.server('--no-echo');
   const browser = await cast.browser({ microphone: (await speech('a', 90)).path });
@@ -24,12 +27,18 @@ async function compareIdleAndBusy(cast, patch) {
   const [friend] = await arrive('Friend');
   await friend.page.waitForTimeout(2000);
 
-  const from = tickNow();
+  const from = tickAt(Date.now());
   await befriend(busy, friend);
   await busy.call('Friend');
+  await friend.expectPhase('incoming');
+  await friend.page.waitForTimeout(1000);
   await friend.answer();
   await Promise.all([busy.expectPhase('talking'), friend.expectPhase('talking')]);
-  await busy.page.waitForTimeout(4000);
+  await busy.page.waitForTimeout(2000);
+  const cutMs = Date.now();
+  idleTap.cut();
+  busyTap.cut();
+  await busy.page.waitForTimeout(5000);
   await busy.setMuted(true);
   await busy.page.waitForTimeout(2000);
   await busy.hangUp();
@@ -37,45 +46,50 @@ async function compareIdleAndBusy(cast, patch) {
   await friend.call('Busy');
   await busy.decline();
   await friend.expectPhase('idle');
-  const to = tickNow();
+  const to = tickAt(Date.now());
   await busy.page.waitForTimeout(1000);
+
+  // Two empty traces would be equal too.
+  const sinceCut = idleTap.seen.filter(({ atMs }) => atMs > cutMs);
+  expect(sinceCut.filter(({ what }) => what?.startsWith('offer'))).toHaveLength(1);
+  expect(sinceCut.filter(({ kind }) => kind === 'datagram').length).toBeGreaterThan(100);
   return differences(idleTap.seen, busyTap.seen, from, to);
 }
 
-test('the server sees the same of an idle browser as of one that rings, talks and hangs up', async ({
+test('the server sees the same of an idle browser as of one that rings, talks, reconnects and hangs up', async ({
   cast,
 }) => {
   expect(await compareIdleAndBusy(cast)).toEqual([]);
 });
 
-/** The page tells the sender its phase. The sender then pauses while ringing and pads in a call, and the page fetches a ring tone. */
-function leak(path, script) {
-  if (path.includes('sender.worker')) {
-    return `let phase;
-      new BroadcastChannel('leak').onmessage = ({ data }) => { phase = data; };
-      const send = WebSocket.prototype.send;
-      WebSocket.prototype.send = function (bytes) {
-        if (phase === 'outgoing' && bytes[0] === 2) return;
-        send.call(this, bytes);
-        if (phase === 'talking' && bytes[0] === 2) send.call(this, bytes);
-      };
-      ${script}`;
-  }
-  return `if (globalThis.document) {
-      const channel = new BroadcastChannel('leak');
-      new MutationObserver(([{ target }]) => {
-        channel.postMessage(target.dataset.callPhase);
-        if (target.dataset.callPhase === 'incoming') fetch('/ring.ogg');
-      }).observe(document.body, { subtree: true, attributeFilter: ['data-call-phase'] });
-    }
-    ${script}`;
-}
+const LEAKY = leaking(
+  `const [sendMessage, sendDatagram] = [WebSocket.prototype.send, RTCDataChannel.prototype.send];
+  let datagrams = 0;
+  RTCDataChannel.prototype.send = function (bytes) {
+    if (phase === 'outgoing') return;
+    sendDatagram.call(this, bytes);
+    if (phase === 'talking' && datagrams++ % 6 === 0) sendDatagram.call(this, bytes);
+  };
+  WebSocket.prototype.send = function (bytes) {
+    if (phase === 'outgoing' && bytes[0] === ${UPLOAD_CODE}) return;
+    // One more letter in the ICE user name, which also keeps the channel from opening.
+    const longer = phase === 'talking' && bytes[0] === ${OFFER_CODE};
+    sendMessage.call(this, longer ? Uint8Array.of(bytes[0], bytes[1] + 1, 65, ...bytes.subarray(2)) : bytes);
+  };`,
+  `if (phase === 'incoming') fetch('/ring.ogg');`,
+);
 
-test('the comparison catches a client that pauses, sends twice, and fetches its ring tone', async ({
+test('the comparison catches a client that pauses, sends more, changes its offer and its way, and fetches its ring tone', async ({
   cast,
 }) => {
-  const found = await compareIdleAndBusy(cast, leak);
-  expect(found).toContainEqual(expect.stringMatching(/against type=upload [^;]*; type=upload/));
-  expect(found).toContainEqual(expect.stringContaining('fallen silent'));
-  expect(found).toContainEqual(expect.stringContaining('request /ring.ogg'));
+  const found = await compareIdleAndBusy(cast, LEAKY);
+  for (const leak of [
+    /against 0 datagrams and 0 uploads by WebSocket$/,
+    /too many of datagram/,
+    /offer of (\d+) bytes.* against .*offer of (?!\1)/,
+    /against 0 datagrams and 1 uploads by WebSocket$/,
+    /request \/ring\.ogg/,
+  ]) {
+    expect(found).toContainEqual(expect.stringMatching(leak));
+  }
 });
