@@ -42,8 +42,9 @@ export class Microphone {
   async open(): Promise<void> {
     this.close();
     const request = this.#requests;
+    let stream: MediaStream | undefined;
     try {
-      const stream = await capture(this.#wanted());
+      stream = await capture(this.#wanted());
       if (request !== this.#requests) {
         stop(stream);
         return;
@@ -54,6 +55,7 @@ export class Microphone {
       for (const track of stream.getTracks()) track.onended = (): void => void this.open();
       this.#report(undefined);
     } catch (error) {
+      if (stream) stop(stream);
       if (request === this.#requests) this.#report(PROBLEMS[(error as Error).name] ?? 'busy');
     }
   }

@@ -91,6 +91,8 @@ export class Sound implements SoundControls {
       phase === 'incoming' || phase === 'outgoing' ? playTone(this.#context, phase) : undefined;
     this.#switching(() => {
       this.#phase = phase;
+      // A call hides the button that would stop the test.
+      this.#set({ testing: false });
     });
   }
 
@@ -102,16 +104,20 @@ export class Sound implements SoundControls {
   #switching(change: () => void): void {
     const before = this.#listening;
     change();
-    if (!this.#listening) this.#microphone.close();
-    else if (!before) void this.#microphone.open();
+    if (!this.#listening) {
+      this.#microphone.close();
+      // Nothing would notice the problem being mended.
+      this.#set({ microphoneProblem: undefined });
+    } else if (!before) void this.#microphone.open();
   }
 
-  /** Takes up a microphone that has just been plugged in, if there was none or it is the chosen one. */
+  /** Takes up a microphone that has just been plugged in, if none was usable or it is the chosen one. */
   async #replug(): Promise<void> {
     const before = this.state.peek();
     await this.#refresh();
     const returned = this.state.peek().microphone.chosenId !== '' && before.microphone.chosenId === '';
-    if (returned || before.microphoneProblem === 'missing') this.retryMicrophone();
+    const { microphoneProblem } = this.state.peek();
+    if (returned || microphoneProblem === 'missing' || microphoneProblem === 'busy') this.retryMicrophone();
   }
 
   async #refresh(): Promise<void> {

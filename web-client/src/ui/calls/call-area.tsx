@@ -16,7 +16,7 @@ import {
   useSession,
 } from '../context.ts';
 import { formatTimer } from '../format.ts';
-import { CallMembers } from '../groups/call-members.tsx';
+import { CallMembers, MembersNote } from '../groups/call-members.tsx';
 import { Strangers } from '../groups/group-dialogs.tsx';
 import { Button } from '../kit/controls.tsx';
 import { Dialog } from '../kit/dialog.tsx';
@@ -97,8 +97,9 @@ function Call({ call }: { readonly call: LiveCall }): JSX.Element {
         </p>
       </div>
       {call.members && <CallMembers members={call.members} incoming={call.phase === 'incoming'} />}
+      <MembersNote call={call} />
       <Strangers count={findGroup(state, call.partyId)?.strangers ?? 0} />
-      {call.phase !== 'incoming' && <LevelMeter />}
+      {call.phase !== 'incoming' && <LevelMeter silent={state.muted} />}
       <Controls call={call} />
     </div>
   );

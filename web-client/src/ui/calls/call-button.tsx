@@ -15,6 +15,7 @@ export function CallButton({ party, verb = 'Call' }: CallButtonProps): JSX.Eleme
   const { call, connection } = session.state.value;
   return (
     <Button
+      look={verb === 'Join' ? 'primary' : 'plain'}
       icon={Phone}
       label={`${verb}${verb.includes(' ') ? ':' : ''} ${party.name}`}
       disabled={call.phase !== 'idle' || connection.status !== 'online'}

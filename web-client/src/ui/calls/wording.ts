@@ -16,7 +16,8 @@ export function callStatus(call: LiveCall): string {
       return 'Connecting…';
     case 'talking':
       if (call.interrupted) return 'Connection interrupted. Stay on, it may come back';
-      return call.peerMuted ? 'They are muted' : 'In a call';
+      if (!call.peerMuted) return 'In a call';
+      return call.members ? 'Everyone else is muted' : 'They are muted';
   }
 }
 

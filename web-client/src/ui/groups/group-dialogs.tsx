@@ -36,7 +36,7 @@ export function NewGroupDialog(): JSX.Element {
             </label>
           ))}
       </fieldset>
-      <p class="hint">Two people hear each other only if they are each other’s contacts too.</p>
+      <p class="hint">To hear each other, they must be each other’s contacts too.</p>
       <NameForm
         label="Group name"
         hint="They see the group when you first call it."

@@ -5,10 +5,13 @@ import { useEffect, useId } from 'preact/hooks';
 import type { DeviceChoice, DeviceKind } from '../../audio/devices.ts';
 import { useSession } from '../context.ts';
 import { Button } from '../kit/controls.tsx';
+import { ErrorText } from '../kit/notice.tsx';
+import { MICROPHONE_ADVICE } from '../status/wording.ts';
 
-/** How loud the microphone is. Only this element is redrawn. */
-export function LevelMeter(): JSX.Element {
-  return <meter class="level" aria-label="Microphone level" value={useSession().sound.level.value} />;
+/** How loud the microphone is. Only this element is redrawn. `silent` holds it still, as when nobody can hear. */
+export function LevelMeter({ silent }: { readonly silent?: boolean }): JSX.Element {
+  const { level } = useSession().sound;
+  return <meter class="level" aria-label="Microphone level" value={silent ? 0 : level.value} />;
 }
 
 function DeviceField({
@@ -43,7 +46,7 @@ function DeviceField({
 
 export function SoundSettings(): JSX.Element {
   const { sound, state } = useSession();
-  const { microphone, speaker, testing } = sound.state.value;
+  const { microphone, speaker, testing, microphoneProblem } = sound.state.value;
   useEffect(() => () => sound.testMicrophone(false), [sound]);
   return (
     <>
@@ -56,7 +59,8 @@ export function SoundSettings(): JSX.Element {
           </Button>
         )}
       </div>
-      {microphone.offered.length === 0 && (
+      <ErrorText>{microphoneProblem && MICROPHONE_ADVICE[microphoneProblem].title}</ErrorText>
+      {microphone.offered.length === 0 && microphoneProblem !== 'missing' && (
         <p class="hint">Your devices are listed once you allow the microphone.</p>
       )}
       {speaker ? (
