@@ -1,12 +1,12 @@
 /** The servers and people of one test or benchmark, and their clean-up. */
-import type { Browser, BrowserContextOptions } from '@playwright/test';
+import type { Browser, BrowserContext, BrowserContextOptions } from '@playwright/test';
 import { type Speech, speech, type Voice } from '../audio/speech.ts';
 import { type BrowserOptions, launchBrowser } from './browser.ts';
 import { fitEars } from './ears.ts';
 import { Server } from './server.ts';
 import { User } from './user.ts';
 
-const SPEECH_SECONDS = 90;
+export const SPEECH_SECONDS = 90;
 
 /** A user with a browser process and a voice of their own, whose microphone and speaker are recorded. */
 export class Speaker extends User {
@@ -45,16 +45,22 @@ export class Cast {
   async user(options: BrowserContextOptions = {}, browser?: Browser): Promise<User> {
     if (!browser) this.#shared ??= this.browser();
     const context = await ((browser ?? (await this.#shared)) as Browser).newContext(options);
+    this.watch(context);
+    return new User(await context.newPage());
+  }
+
+  /** Adds its pages' errors to `errors`. */
+  watch(context: BrowserContext): void {
     context.on('weberror', (error) => this.errors.push(String(error.error().stack)));
     context.on('console', (message) => {
       if (message.text().includes('Content Security Policy')) this.errors.push(message.text());
     });
-    return new User(await context.newPage());
   }
 
   async speaker(voice: Voice, url: string, name: string): Promise<Speaker> {
     const spoken = await speech(voice, SPEECH_SECONDS);
-    const browser = await this.browser({ microphone: spoken.path });
+    // Unlike `microphone`, this repeats, so that a slow test never runs out of speech.
+    const browser = await this.browser({ args: [`--use-file-for-fake-audio-capture=${spoken.path}`] });
     const speaker = new Speaker(await this.user({ bypassCSP: true }, browser), spoken);
     await fitEars(speaker.page);
     await speaker.arrive(url, name);
