@@ -64,7 +64,7 @@ export function measurePassage(
 
   // The file plays from the moment the microphone opens. It is placed early, since delays can't be negative.
   const opening = speaker.speech.samples.subarray(0, 4 * EAR_RATE);
-  const found = confirmed(delays(opening, mouth.microphone, EAR_RATE, { ...ALIGN, maxDelayMs: 15_000 }));
+  const found = confirmed(delays(opening, mouth.microphone, EAR_RATE, { ...ALIGN, maxDelayMs: 30_000 }));
   const fileStartMs =
     mouth.startMs +
     percentile(

@@ -18,8 +18,8 @@ const RECOVERY_TIMEOUT_MS = 30_000;
 const heardAgain = (fromChunk: number): string =>
   `/----#(?!.*----).{10}/.test(earChunks.slice(${fromChunk}).map(({ tracks }) =>
     tracks[1].some((sample) => Math.abs(sample) > ${AUDIBLE * 32767}) ? '#' : '-').join(''))`;
-/** A speech file is found by its first 4 s, so nobody is muted before then. */
-const GROUP_SETTLE_MS = 5000;
+/** Members tune in to each other a round at a time. And a speech file is found by its first 4 s, unmuted. */
+const GROUP_SETTLE_MS = 7000;
 
 /** Like `Cast.speaker`, with a longer speech, for a server whose certificate is self-signed. */
 export async function speakerAt(cast: Cast, voice: Voice, url: string): Promise<Speaker> {
