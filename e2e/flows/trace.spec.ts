@@ -17,7 +17,8 @@ async function compareIdleAndBusy(cast, patch) {
   const arrive = async (name) => {
     const tap = await Wiretap.start(server.url, patch);
     cast.defer(() => tap.stop());
-    const user = await cast.user({}, browser);
+    // Without a lasting permission, a reconnection would make no offer.
+    const user = await cast.user({ permissions: ['microphone'] }, browser);
     await user.arrive(tap.url, name);
     await user.page.evaluate(() => navigator.serviceWorker.ready);
     return [user, tap];
