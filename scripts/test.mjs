@@ -6,6 +6,7 @@ import { runParts } from './lib/parts.mjs';
 import { buildDir, npmBin } from './lib/paths.mjs';
 import { main, succeeds } from './lib/process.mjs';
 import { ensureChromium } from './setup/chromium.mjs';
+import { ensureFirefox } from './setup/firefox.mjs';
 import { checkPrerequisites } from './setup/prerequisites.mjs';
 import { build, PRODUCT } from './setup/targets.mjs';
 import { ensureToolchain } from './setup/toolchain.mjs';
@@ -31,7 +32,8 @@ const SUITES = {
   async browser() {
     await build([...PRODUCT, 'speech']);
     const args = ['test', '--config', 'e2e/playwright.config.ts'];
-    return succeeds(npmBin('playwright'), args, { SOTTO_CHROMIUM: await ensureChromium() });
+    const env = { SOTTO_CHROMIUM: await ensureChromium(), SOTTO_FIREFOX: await ensureFirefox() };
+    return succeeds(npmBin('playwright'), args, env);
   },
 };
 

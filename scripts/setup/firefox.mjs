@@ -1,0 +1,44 @@
+// Finds Firefox and the sound server that it needs in tests, and installs them where that can be done.
+
+import { join } from 'node:path';
+import { buildDir, findProgram } from '../lib/paths.mjs';
+import { isStopping, UserError } from '../lib/process.mjs';
+import { ensure } from '../lib/step.mjs';
+
+const PACKAGES = ['firefox-esr', 'pulseaudio', 'pulseaudio-utils'];
+
+/** @returns {Promise<string>} Firefox's path, or '' if it or PulseAudio can't be had. Its flow is then skipped. */
+export async function ensureFirefox() {
+  const chosen = process.env.SOTTO_FIREFOX;
+  if (chosen && !findProgram([chosen])) {
+    throw new UserError(`SOTTO_FIREFOX is "${chosen}", which is not a program that can be run.`);
+  }
+  const find = () =>
+    findProgram(['pulseaudio']) && findProgram(['pacat'])
+      ? findProgram(chosen ? [chosen] : ['firefox-esr', 'firefox'])
+      : undefined;
+
+  if (process.getuid?.() === 0 && findProgram(['apt-get'])) {
+    try {
+      await ensure({
+        title: 'Installing Firefox and PulseAudio',
+        state: join(buildDir, 'steps/firefox'),
+        key: '',
+        outputs: [],
+        isCurrent: () => find() !== undefined,
+        async work(run) {
+          const env = { DEBIAN_FRONTEND: 'noninteractive' };
+          await run('apt-get', ['update'], { env });
+          await run('apt-get', ['install', '--yes', '--no-install-recommends', ...PACKAGES], { env });
+        },
+      });
+    } catch (error) {
+      // Not every system with apt-get has these packages.
+      if (isStopping() || !(error instanceof UserError)) throw error;
+      console.error(error.message);
+    }
+  }
+  const path = find();
+  if (!path) console.error(`The Firefox flow will be skipped. It needs ${PACKAGES.join(', ')}.`);
+  return path ?? '';
+}
