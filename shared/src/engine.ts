@@ -169,7 +169,13 @@ export class Engine {
     } else if (plan && event.type === 'dial') {
       this.#confirm(this.#act((nowMs) => this.#phone.receiveTable(plan, event, nowMs)));
     } else if (plan && event.type === 'answer') {
-      this.#ports.heard(this.#act((nowMs) => this.#phone.receiveAnswer(plan, event, nowMs)));
+      const voices = this.#act((nowMs) => this.#phone.receiveAnswer(plan, event, nowMs));
+      this.#ports.heard(voices);
+      // In a group's call there is no token under the pair's key, but a voice shows as much.
+      for (const { contactId } of voices) {
+        const contact = this.#keeper.vault.contacts.find(({ id }) => id === contactId);
+        if (contact?.reply && !contact.former) this.#settle(contactId);
+      }
     }
   }
 
@@ -189,10 +195,13 @@ export class Engine {
     for (const { contactId, partyId, current } of sightings) {
       const { reply, former } = contactOf(this.#keeper.vault, contactId);
       if (partyId !== contactId) this.#save((vault) => markSeen(vault, partyId, contactId));
-      else if (current && (reply || former)) {
-        this.#save((vault) => changeContact(vault, contactId, { reply: undefined, former: undefined }));
-      }
+      else if (current && (reply || former)) this.#settle(contactId);
     }
+  }
+
+  /** This contact has finished the newest exchange. */
+  #settle(contactId: string): void {
+    this.#save((vault) => changeContact(vault, contactId, { reply: undefined, former: undefined }));
   }
 
   #groups(): GroupView[] {

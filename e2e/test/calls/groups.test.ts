@@ -47,6 +47,7 @@ test('a new group of four is rung, and each hears the other three; the next call
   expect(dev.engine.view.groups).toMatchObject([{ id, name: 'Walkers', strangers: 0 }]);
   await time.pass(2000);
   expect(await chat(people, 8000)).toBe(1);
+  expect(dev.engine.view.contacts.filter(({ reply }) => reply)).toEqual([]);
 
   for (const person of [ana, ben, cleo]) person.engine.hangUp();
   await reach('idle', dev);
