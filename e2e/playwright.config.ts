@@ -5,6 +5,8 @@ export default defineConfig({
   testDir: 'flows',
   workers: 1,
   forbidOnly: Boolean(process.env.CI),
+  // A shared machine can starve real-time audio for seconds. A test that needs its second try is listed as flaky.
+  retries: process.env.CI ? 1 : 0,
   reporter: 'list',
   // These only catch a hang.
   timeout: 240_000,
