@@ -61,7 +61,10 @@ export class Cast {
     const spoken = await speech(voice, SPEECH_SECONDS);
     // Unlike `microphone`, this repeats, so that a slow test never runs out of speech.
     const browser = await this.browser({ args: [`--use-file-for-fake-audio-capture=${spoken.path}`] });
-    const speaker = new Speaker(await this.user({ bypassCSP: true, reducedMotion: 'reduce' }, browser), spoken);
+    const speaker = new Speaker(
+      await this.user({ bypassCSP: true, reducedMotion: 'reduce' }, browser),
+      spoken,
+    );
     await fitEars(speaker.page);
     await speaker.arrive(url, name);
     return speaker;

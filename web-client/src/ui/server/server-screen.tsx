@@ -52,7 +52,7 @@ export function ServerScreen(): JSX.Element {
           <ul class="points">
             <li>What you say</li>
             <li>Who you call, and who calls you</li>
-            <li>Whether you are in a call at all</li>
+            <li>Any sign of a call in what you send</li>
             <li>Your name and your contacts</li>
           </ul>
         </Card>
@@ -61,6 +61,9 @@ export function ServerScreen(): JSX.Element {
             <li>Your network address</li>
             <li>
               When you are online. Coming only to call, or leaving when a call is cut off, gives you away
+            </li>
+            <li>
+              Your device’s timing, to the millisecond. A call changes it slightly, which a server can notice
             </li>
             <li>Calls with Echo, which it runs</li>
             <li>This page: a server that sends it could send a different one</li>
