@@ -201,7 +201,10 @@ export class Engine {
 
   /** This contact has finished the newest exchange. */
   #settle(contactId: string): void {
-    this.#save((vault) => changeContact(vault, contactId, { reply: undefined, former: undefined }));
+    this.#save((vault) => {
+      const removed = !vault.contacts.some(({ id }) => id === contactId);
+      return removed ? vault : changeContact(vault, contactId, { reply: undefined, former: undefined });
+    });
   }
 
   #groups(): GroupView[] {
@@ -229,8 +232,6 @@ export class Engine {
   }
 
   #save(step: (vault: Vault) => Vault): void {
-    this.#keeper.update(step).catch((error: unknown) => {
-      if (!(error instanceof Refusal)) this.#ports.failed(error);
-    });
+    this.#keeper.update(step).catch((error: unknown) => this.#ports.failed(error));
   }
 }
