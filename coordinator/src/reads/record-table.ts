@@ -1,0 +1,86 @@
+/** A table of records that clients read privately, one or many at a time, and the bounds on what may wait for it. */
+
+import { checkLength } from '@sotto/shared/pir';
+import type { ReadShape } from '@sotto/shared/reads/layout';
+import { Publication, type TableMaker } from './publication.ts';
+
+export const MAX_WAITING_QUERIES = 16_384;
+/** Counts the queries and their answers. */
+export const MAX_WAITING_MIB = 512;
+/** A publication stays in memory for as long as a query waits for it. */
+export const MAX_PUBLICATIONS_IN_USE = 4;
+
+export class RecordTable {
+  #latest: Publication | undefined;
+  /** How many queries wait for each publication that has any. */
+  readonly #inUse = new Map<Publication, number>();
+  #waitingQueries = 0;
+  #waitingBytes = 0;
+  #closed = false;
+
+  constructor(private readonly tables: TableMaker) {}
+
+  /**
+   * Takes over `records`, and never changes them. No worker does anything until a query comes. Throws a
+   * RangeError for a shape past the limits or the wrong number of bytes, and the last publication then stands.
+   */
+  publish(shape: ReadShape, records: Uint8Array): void {
+    const next = new Publication(shape, records, this.tables);
+    checkLength(`A table of ${shape.records} records`, records, shape.records * shape.recordBytes);
+    if (this.#closed) return;
+    if (this.#latest && !this.#inUse.has(this.#latest)) this.#latest.close();
+    this.#latest = next;
+  }
+
+  /**
+   * Answers from the publication that is the latest now, even if another follows meanwhile. `query` must not
+   * change until then. Rejects if its length is wrong, nothing is published, or too much is waiting.
+   */
+  async answer(query: Uint8Array): Promise<Uint8Array> {
+    const publication = this.#latest;
+    if (this.#closed) throw new Error('The table is closed');
+    if (!publication) throw new Error('Nothing has been published in this table yet');
+    const { queryBytes, answerBytes } = publication.layout;
+    checkLength('The query', query, queryBytes);
+    this.#checkRoom(publication, queryBytes + answerBytes);
+    this.#count(publication, 1);
+    try {
+      return await publication.answer(query);
+    } finally {
+      this.#count(publication, -1);
+    }
+  }
+
+  /** Rejects the queries that wait. */
+  close(): void {
+    this.#closed = true;
+    this.#latest?.close();
+    this.#latest = undefined;
+    for (const publication of this.#inUse.keys()) publication.close();
+  }
+
+  #checkRoom(publication: Publication, bytes: number): void {
+    if (this.#waitingQueries >= MAX_WAITING_QUERIES) {
+      throw new Error(`The table is busy: ${MAX_WAITING_QUERIES} queries are waiting already`);
+    }
+    if (this.#waitingBytes + bytes > MAX_WAITING_MIB * 2 ** 20) {
+      throw new Error(`The table is busy: its waiting queries would pass ${MAX_WAITING_MIB} MiB`);
+    }
+    if (!this.#inUse.has(publication) && this.#inUse.size >= MAX_PUBLICATIONS_IN_USE) {
+      throw new Error(`The table is busy: ${MAX_PUBLICATIONS_IN_USE} older versions are still being read`);
+    }
+  }
+
+  #count(publication: Publication, change: 1 | -1): void {
+    const { queryBytes, answerBytes } = publication.layout;
+    this.#waitingQueries += change;
+    this.#waitingBytes += change * (queryBytes + answerBytes);
+    const queries = (this.#inUse.get(publication) ?? 0) + change;
+    if (queries > 0) {
+      this.#inUse.set(publication, queries);
+      return;
+    }
+    this.#inUse.delete(publication);
+    if (publication !== this.#latest) publication.close();
+  }
+}

@@ -1,0 +1,82 @@
+/**
+ * A probabilistic batch code, after Angel et al., "PIR with compressed queries and amortized query processing".
+ * The table's rows are cut into stripes. Each of three copies deals every stripe out to buckets of its own, one
+ * row to each, starting at a bucket that a hash of the stripe picks. So all buckets are equally long, and a row's
+ * places follow from its number alone.
+ */
+
+export const COPIES = 3;
+
+/** The rows in a stripe, which is also the number of buckets in a copy. */
+export function stripeRowsFor(reads: number): number {
+  return reads <= COPIES ? 1 : Math.ceil(0.42 * reads) + 2;
+}
+
+/** MurmurHash3's finaliser. It need only scatter: which rows a client wants never leaves the client. */
+function scatter(value: number): number {
+  let hash = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
+  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
+  return (hash ^ (hash >>> 16)) >>> 0;
+}
+
+export class BatchCode {
+  readonly buckets: number;
+
+  constructor(private readonly stripeRows: number) {
+    this.buckets = COPIES * stripeRows;
+  }
+
+  /** Where `row` is in each of its buckets. */
+  positionOf(row: number): number {
+    return Math.floor(row / this.stripeRows);
+  }
+
+  bucketOf(row: number, copy: number): number {
+    return copy * this.stripeRows + ((row + this.#shift(this.positionOf(row), copy)) % this.stripeRows);
+  }
+
+  /** The inverse. In the last stripe it may give a row past the table's end, which stands for zeros. */
+  rowAt(bucket: number, position: number): number {
+    const shift = this.#shift(position, Math.floor(bucket / this.stripeRows));
+    return position * this.stripeRows + ((bucket + this.stripeRows - shift) % this.stripeRows);
+  }
+
+  /**
+   * Gives each bucket at most one of `rows`, which are distinct. This is cuckoo hashing with a full search: a row
+   * is left out only if no arrangement holds both it and the earlier rows that were kept.
+   */
+  place(rows: Iterable<number>): (number | undefined)[] {
+    const held: (number | undefined)[] = Array.from({ length: this.buckets }, () => undefined);
+    for (const row of rows) this.#insert(row, held);
+    return held;
+  }
+
+  /** Searches breadth first for a chain of moves that ends in an empty bucket, and makes them. */
+  #insert(row: number, held: (number | undefined)[]): void {
+    // For each bucket reached, the bucket whose row would move into it. The loop also visits what it adds.
+    const sources = new Map<number, number | undefined>();
+    const reach = (mover: number, source: number | undefined): void => {
+      for (let copy = 0; copy < COPIES; copy++) {
+        const bucket = this.bucketOf(mover, copy);
+        if (!sources.has(bucket)) sources.set(bucket, source);
+      }
+    };
+    reach(row, undefined);
+    for (const bucket of sources.keys()) {
+      const occupant = held[bucket];
+      if (occupant !== undefined) {
+        reach(occupant, bucket);
+        continue;
+      }
+      for (let to: number | undefined = bucket; to !== undefined; to = sources.get(to)) {
+        const from = sources.get(to);
+        held[to] = from === undefined ? row : held[from];
+      }
+      return;
+    }
+  }
+
+  #shift(stripe: number, copy: number): number {
+    return scatter(COPIES * stripe + copy + 1) % this.stripeRows;
+  }
+}
