@@ -1,19 +1,20 @@
 /** Assembles a coordinator from its parts. It does not listen; closing the app stops all that it started. */
 import rateLimit from '@fastify/rate-limit';
 import Fastify, { type FastifyInstance, LogController } from 'fastify';
-import { maxFrameBytes } from './calls/inbox.ts';
-import { Switchboard } from './calls/switchboard.ts';
-import { startClock } from './clock.ts';
+import { Registry } from 'prom-client';
+import { callsPlugin } from './calls/plugin.ts';
 import { type Config, isLoopback } from './config.ts';
-import { Hub } from './connections/hub.ts';
-import { websocketRoute } from './connections/websocket.ts';
 import { Gateway } from './datagrams/gateway.ts';
 import { echoRoute } from './echo/route.ts';
 import { healthRoutes } from './health.ts';
+import { startLending } from './helpers/index.ts';
+import { messagesPlugin } from './messages/plugin.ts';
 import { WEB_ROOT, WORKER_PROGRAM } from './paths.ts';
 import { WorkerPool } from './pir/pool.ts';
+import type { Services } from './services.ts';
 import { Accounts } from './storage/accounts.ts';
 import { openDatabase } from './storage/database.ts';
+import { localJournal } from './storage/journal.ts';
 import { loadServerKey } from './storage/server-key.ts';
 import { type Certificate, loadCertificate } from './tls.ts';
 import { webRoutes } from './web.ts';
@@ -42,7 +43,6 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
     forceCloseConnections: true,
   }) as FastifyInstance;
 
-  const { profile, minRows, maxRows, echo } = config;
   const pool = new WorkerPool({
     size: config.workers,
     threads: config.threads,
@@ -50,26 +50,21 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
     executable: WORKER_PROGRAM,
     log: app.log,
   });
-  const switchboard = new Switchboard({
-    profile,
-    minRows,
-    maxRows,
-    table: pool.table(profile.scheme, profile.mailboxBytes),
-    now: Date.now,
-    measured: (cost) => app.log.debug(cost, 'tick'),
-  });
-  const crashed = (error: unknown): void => app.log.error({ err: error }, 'internal error');
-  const hub = new Hub({
+  const services: Services = {
+    config,
+    database,
+    journal: localJournal,
     serverKey,
     accounts: new Accounts(database),
-    switchboard,
-    echo,
+    pool,
+    metrics: new Registry(),
+    log: app.log,
     now: Date.now,
-    crashed,
-  });
-  const stopClock = startClock(profile.tickMs, (tick) => void hub.tick(tick).catch(crashed));
+    crashed: (error) => app.log.error({ err: error }, 'internal error'),
+  };
+  const lending = startLending(services);
   app.addHook('onClose', async () => {
-    stopClock();
+    lending.close();
     gateway?.close();
     await pool.close();
     database.close();
@@ -77,13 +72,10 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
 
   await app.register(rateLimit, { global: false, allowList: ({ ip }) => isLoopback(ip) });
   await app.register(healthRoutes, { ready: () => pool.ready });
-  await app.register(websocketRoute, {
-    hub,
-    maxFrameBytes: maxFrameBytes(profile, maxRows),
-    maxPerAddress: config.maxPerAddress,
-    gateway,
-  });
-  if (echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey });
+  await app.register(callsPlugin, { services, lending, gateway });
+  await app.register(messagesPlugin, { services, lending });
+  await app.register(lending.routes);
+  if (config.echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey });
   await app.register(webRoutes, { root: WEB_ROOT });
   return { app, pool };
 }

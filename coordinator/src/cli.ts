@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { type Config, DEFAULTS, LOG_LEVELS, readConfig, type Settings } from './config.ts';
 import { messageOf, OperatorError } from './errors.ts';
+import { addHelpCommand } from './helpers/command.ts';
 import { serve } from './serve.ts';
 
 const program = new Command('sotto')
@@ -45,6 +46,12 @@ program
     '--max-per-address <number>',
     `most connections from one address, except loopback (default: ${DEFAULTS.maxPerAddress})`,
   )
+  .option('--no-helpers', 'lend no work to volunteers')
+  .option(
+    '--helper-reserve <percent>',
+    `share of lent work that there is time to redo (default: ${DEFAULTS.helperReserve})`,
+  )
+  .option('--message-round-ms <number>', `length of a message round (default: ${DEFAULTS.messageRoundMs})`)
   .option('--workers <number>', 'native worker processes (default: 1)')
   .option('--threads <number>', 'threads in each worker (default: the cores, shared among the workers)')
   .option(
@@ -61,6 +68,8 @@ Examples:
   sotto serve --host :: --port 443 --tls-cert chain.pem --tls-key key.pem --data /var/lib/sotto`,
   )
   .action((settings: Settings, command: Command) => serve(configOrUsage(settings, command)));
+
+addHelpCommand(program);
 
 function configOrUsage(settings: Settings, command: Command): Config {
   try {

@@ -15,6 +15,8 @@ export const DEFAULTS = {
   maxUsers: { matrix: 2048, fastpir: 32 },
   maxPerAddress: 64,
   minRows: 64,
+  helperReserve: 10,
+  messageRoundMs: 3840,
 } as const;
 export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'] as const;
 
@@ -63,6 +65,9 @@ const settings = z.strictObject({
   maxUsers: whole(PLAN_LIMITS.rows).optional(),
   maxPerAddress: whole(PLAN_LIMITS.rows).default(DEFAULTS.maxPerAddress),
   minRows: whole(PLAN_LIMITS.rows).default(DEFAULTS.minRows),
+  helpers: z.boolean().default(true),
+  helperReserve: whole([0, 100]).default(DEFAULTS.helperReserve),
+  messageRoundMs: whole([240, 60_000]).default(DEFAULTS.messageRoundMs),
   workers: whole([1, 256]).default(1),
   threads: whole([1, MAX_THREADS]).optional(),
   workerMemoryMib: whole([64, 2 ** 24]).optional(),
@@ -96,6 +101,11 @@ export interface Config {
   readonly minRows: number;
   readonly maxRows: number;
   readonly maxPerAddress: number;
+  /** Whether work is lent to volunteers. */
+  readonly helpers: boolean;
+  /** The percentage of the lent work that the workers keep time to redo. */
+  readonly helperReserve: number;
+  readonly messageRoundMs: number;
   readonly workers: number;
   /** In each worker. */
   readonly threads: number;
@@ -145,6 +155,9 @@ export function readConfig(input: Settings): Config {
     minRows: Math.min(given.minRows, maxUsers),
     maxRows: maxUsers,
     maxPerAddress: given.maxPerAddress,
+    helpers: given.helpers,
+    helperReserve: given.helperReserve,
+    messageRoundMs: given.messageRoundMs,
     workers: given.workers,
     threads: given.threads ?? Math.min(Math.ceil(availableParallelism() / given.workers), MAX_THREADS),
     workerMemoryMib: given.workerMemoryMib,

@@ -64,8 +64,7 @@ export class World {
     const hub = new Hub({
       serverKey: loadServerKey(this.#database),
       accounts: new Accounts(this.#database),
-      switchboard: new Switchboard({ profile, minRows, maxRows, table, now }),
-      echo: false,
+      service: new Switchboard({ profile, minRows, maxRows, table, now }),
       now,
       crashed(error) {
         throw error;

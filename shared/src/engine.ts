@@ -7,7 +7,7 @@
 import type { Voice } from './calls/call.ts';
 import type { Sighting } from './calls/dial-table.ts';
 import { Phone } from './calls/phone.ts';
-import type { SenderCommand, SenderEvent } from './connection/messages.ts';
+import type { Credentials, SenderCommand, SenderEvent } from './connection/messages.ts';
 import { changeContact, contactOf, forgetBefore, removeContact } from './contacts/book.ts';
 import { KEY_GRACE_MS } from './contacts/chain.ts';
 import { Contacts } from './contacts/contacts.ts';
@@ -83,6 +83,11 @@ export class Engine {
     return this.#plan;
   }
 
+  get credentials(): Credentials {
+    const { seed, serverKey } = this.#keeper.vault;
+    return { accountSecret: derive(seed, 'account key'), serverKey };
+  }
+
   get call(): ClientView['call'] {
     return this.#phone.dialer.view(this.#plan, this.#ports.wallMs());
   }
@@ -93,9 +98,7 @@ export class Engine {
   }
 
   setOnline(online: boolean): void {
-    const { seed, serverKey } = this.#keeper.vault;
-    const credentials = { accountSecret: derive(seed, 'account key'), serverKey };
-    this.#ports.command(online ? { type: 'start', credentials } : { type: 'stop' });
+    this.#ports.command(online ? { type: 'start', credentials: this.credentials } : { type: 'stop' });
   }
 
   dial(partyId: string): void {

@@ -21,7 +21,27 @@ export type Purpose =
   | 'greeting key'
   | 'wrapping key'
   | 'next step'
-  | 'safety number';
+  | 'safety number'
+  | 'proxy token'
+  | 'helper proof'
+  | 'label chain'
+  | 'message root'
+  | 'restart key'
+  | 'restarted root'
+  | 'first ratchet key'
+  | 'first chain'
+  | 'ratchet step'
+  | 'piece key'
+  | 'stream key'
+  | 'tuple'
+  | 'cover label'
+  | 'group sender'
+  | 'group tuple'
+  | 'knock key'
+  | 'door chain'
+  | 'handle'
+  | 'card'
+  | 'export';
 
 /** The label ends in a zero byte, so that none is the start of another. */
 export function labelled(purpose: Purpose, context: readonly Field[]): Uint8Array {

@@ -87,6 +87,10 @@ export type Halt =
   | { readonly reason: 'server-changed' }
   /** The same identity has connected from somewhere else. */
   | { readonly reason: 'replaced' }
+  /** The identity has been moved to another device. */
+  | { readonly reason: 'moved' }
+  /** The server takes new accounts only with an invitation code, or not at all, or has disabled this one. */
+  | { readonly reason: 'needs-code' | 'closed' | 'disabled' }
   /** Client and server have no protocol version in common. */
   | { readonly reason: 'version'; readonly detail: string }
   /** The server's plan is outside this client's limits. */

@@ -6,39 +6,30 @@ import { randomFillSync } from 'node:crypto';
 import {
   channelOf,
   PHASE,
-  type Plan,
   type Profile,
   queryTag,
   roundOf,
   TOKEN_BYTES,
   tickTimeMs,
 } from '@sotto/shared/plan';
-import { serverFrames } from '@sotto/shared/wire/codec';
-import { type Beat, CLOSE, type ClientFrame, type Delivery } from '@sotto/shared/wire/frames';
+import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
+import { type Beat, CLOSE, deliveryOf } from '@sotto/shared/wire/frames';
+import type { Member, Peer, Service } from '../connections/service.ts';
 import { Rejection } from '../connections/transport.ts';
 import type { PrivateTable, Reader } from '../pir/private-table.ts';
 import { Inbox } from './inbox.ts';
 import { Seating } from './seating.ts';
-
-/** A client that has proved its key. */
-export interface Peer {
-  /** It now has a row. */
-  welcome(plan: Plan): void;
-  send(bytes: Uint8Array, delivery: Delivery): void;
-}
-
-export interface Member {
-  readonly waiting: boolean;
-  receive(frame: ClientFrame, nowMs: number): void;
-  leave(): void;
-}
 
 export interface SwitchboardOptions {
   readonly profile: Profile;
   readonly minRows: number;
   readonly maxRows: number;
   readonly table: PrivateTable;
+  /** Whether the server runs an echo contact. */
+  readonly echo?: boolean;
   now(): number;
+  /** Asked when the server is full. An account with priority waits for the next free row, and is not refused. */
+  claimPriority?(accountKey: Uint8Array): boolean;
   /** Gets the cost of each tick that had anyone to answer. */
   measured?(cost: TickCost): void;
 }
@@ -53,9 +44,13 @@ interface Seated {
 
 const WAITING = serverFrames.encode({ type: 'waiting' });
 const WAITING_NOTICE_MS = 4000;
+/** The most accounts with priority that wait at a full server. */
+const PRIORITY_PLACES = 256;
 
-export class Switchboard {
+export class Switchboard implements Service {
   readonly profile: Profile;
+  readonly tickMs: number;
+  readonly silenceMs = 15_000;
   readonly #options: SwitchboardOptions;
   readonly #seating: Seating<Peer>;
   readonly #seated = new Map<Peer, Seated>();
@@ -65,18 +60,19 @@ export class Switchboard {
 
   constructor(options: SwitchboardOptions) {
     this.profile = options.profile;
+    this.tickMs = options.profile.tickMs;
     this.#options = options;
     this.#seating = new Seating({ ...options, channels: options.profile.channels });
   }
 
-  checkRoom(): void {
-    if (this.#seated.size + this.#waiting.size >= this.#options.maxRows) {
+  join(peer: Peer): Member {
+    peer.supersede();
+    const excess = this.#seated.size + this.#waiting.size - this.#options.maxRows;
+    if (excess >= PRIORITY_PLACES || (excess >= 0 && !this.#options.claimPriority?.(peer.accountKey))) {
       throw new Rejection(CLOSE.full, 'the server is full');
     }
-  }
-
-  join(peer: Peer): Member {
-    this.checkRoom();
+    // Only now, so that a full server stores no new account.
+    peer.enrol();
     this.#waiting.add(peer);
     this.#admit();
     if (this.#waiting.has(peer)) peer.send(WAITING, 'reliable');
@@ -86,10 +82,12 @@ export class Switchboard {
       get waiting() {
         return waiting.has(peer);
       },
-      receive: (frame, nowMs) => {
+      receive: (bytes, nowMs) => {
+        const frame = clientFrames.decode(bytes);
         const seated = this.#seated.get(peer);
         if (!seated) throw new Rejection(CLOSE.badFrame, `a ${frame.type} frame before the welcome`);
         seated.inbox.receive(frame, nowMs);
+        return deliveryOf(frame);
       },
       leave: () => {
         this.#seated.get(peer)?.reader.close();
@@ -155,7 +153,9 @@ export class Switchboard {
       if (!this.#seating.seat(peer)) return;
       this.#waiting.delete(peer);
       this.#seated.set(peer, this.#equip(peer));
-      peer.welcome({ ...this.profile, ...this.#seating.capacity });
+      const plan = { ...this.profile, ...this.#seating.capacity };
+      const echo = this.#options.echo ?? false;
+      peer.send(serverFrames.encode({ type: 'welcome', signature: peer.proof, echo, plan }), 'reliable');
       const { announced } = this.#seating;
       if (announced) peer.send(serverFrames.encode({ type: 'capacity', ...announced }), 'reliable');
     }

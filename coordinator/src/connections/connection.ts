@@ -1,24 +1,22 @@
 /** One client's connection: the proof of its key, and the limits that keep it from disturbing anyone else. */
 import { createPublicKey, randomBytes, verify } from 'node:crypto';
 import { FormatError } from '@sotto/shared/bytes';
-import type { Plan } from '@sotto/shared/plan';
 import { RateLimit } from '@sotto/shared/rate-limit';
 import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
 import {
   CLOSE,
   type ClientFrame,
   type Delivery,
-  deliveryOf,
   type FrameOf,
   PROTOCOL_VERSION,
 } from '@sotto/shared/wire/frames';
 import { proofMessage } from '@sotto/shared/wire/proofs';
-import type { Member, Peer, Switchboard } from '../calls/switchboard.ts';
 import type { ServerKey } from '../storage/server-key.ts';
+import type { Member, Service } from './service.ts';
 import { Rejection, type ServerTransport, type ServerTransportListener } from './transport.ts';
 
 export const CONNECTION_LIMITS = {
-  /** To prove a key, and from then on between reliable frames. */
+  /** To prove a key. From then on the service says how long a client may be silent. */
   silenceMs: 15_000,
   /** An honest client sends two or three frames a tick, and its upload again in up to four datagrams. */
   framesPerTick: 12,
@@ -32,20 +30,18 @@ export const CONNECTION_LIMITS = {
 
 export interface ConnectionContext {
   readonly serverKey: ServerKey;
-  readonly switchboard: Switchboard;
-  readonly echo: boolean;
+  readonly service: Service;
   now(): number;
   /** Admits `connection`, which has proved this key. */
-  signIn(accountKey: Uint8Array, connection: Connection): Member;
+  signIn(accountKey: Uint8Array, proof: Uint8Array, connection: Connection): Member;
   ended(connection: Connection): void;
   crashed(error: unknown): void;
 }
 
-export class Connection implements ServerTransportListener, Peer {
+export class Connection implements ServerTransportListener {
   readonly #context: ConnectionContext;
   readonly #transport: ServerTransport;
   readonly #hello: FrameOf<'hello'>;
-  #proof: Uint8Array | undefined;
   #member: Member | undefined;
   #open = true;
   #heardAtMs: number;
@@ -56,7 +52,7 @@ export class Connection implements ServerTransportListener, Peer {
     this.#context = context;
     this.#heardAtMs = context.now();
     const { framesPerTick, burstMs } = CONNECTION_LIMITS;
-    this.#rate = new RateLimit(context.switchboard.profile.tickMs / framesPerTick, burstMs);
+    this.#rate = new RateLimit(context.service.tickMs / framesPerTick, burstMs);
     this.#hello = {
       type: 'hello',
       minVersion: PROTOCOL_VERSION,
@@ -70,11 +66,9 @@ export class Connection implements ServerTransportListener, Peer {
 
   frame(bytes: Uint8Array): void {
     this.#guarded((nowMs) => {
-      const frame = clientFrames.decode(bytes);
       // Datagrams can go on long after the WebSocket has died unnoticed.
-      if (deliveryOf(frame) === 'reliable') this.#heardAtMs = nowMs;
-      if (this.#member) this.#member.receive(frame, nowMs);
-      else this.#authenticate(frame);
+      if (this.#member?.receive(bytes, nowMs) !== 'lossy') this.#heardAtMs = nowMs;
+      if (!this.#member) this.#authenticate(clientFrames.decode(bytes));
     });
   }
 
@@ -102,9 +96,9 @@ export class Connection implements ServerTransportListener, Peer {
   /** Closes the connection if it has been silent too long. One that waits for a row has nothing to say. */
   expire(nowMs: number): void {
     if (this.#member?.waiting) this.#heardAtMs = nowMs;
-    if (nowMs - this.#heardAtMs > CONNECTION_LIMITS.silenceMs) {
-      this.close(CLOSE.tooSlow, `nothing came for ${CONNECTION_LIMITS.silenceMs / 1000} s`);
-    }
+    const { silenceMs } = this.#member ? this.#context.service : CONNECTION_LIMITS;
+    if (nowMs - this.#heardAtMs > silenceMs)
+      this.close(CLOSE.tooSlow, `nothing came for ${silenceMs / 1000} s`);
   }
 
   send(bytes: Uint8Array, delivery: Delivery): void {
@@ -115,12 +109,6 @@ export class Connection implements ServerTransportListener, Peer {
     } else if (delivery === 'reliable' || queuedBytes <= CONNECTION_LIMITS.queuedAnswers * bytes.length) {
       this.#transport.send(bytes, delivery);
     }
-  }
-
-  welcome(plan: Plan): void {
-    if (!this.#proof) throw new Error('a connection was seated before it proved its key');
-    const { echo } = this.#context;
-    this.send(serverFrames.encode({ type: 'welcome', signature: this.#proof, echo, plan }), 'reliable');
   }
 
   #authenticate(frame: ClientFrame): void {
@@ -134,8 +122,8 @@ export class Connection implements ServerTransportListener, Peer {
     if (!proves(frame, proofMessage('client', this.#hello, frame))) {
       throw new Rejection(CLOSE.unauthorized, 'the signature does not prove the account key');
     }
-    this.#proof = this.#context.serverKey.sign(proofMessage('server', this.#hello, frame));
-    this.#member = this.#context.signIn(frame.accountKey, this);
+    const proof = this.#context.serverKey.sign(proofMessage('server', this.#hello, frame));
+    this.#member = this.#context.signIn(new Uint8Array(frame.accountKey), proof, this);
   }
 
   /** Charges one frame to the rate, and turns any failure into the end of this connection alone. */

@@ -1,41 +1,32 @@
-/** All connections to this server. It does no IO and keeps no time of its own, so simulations run it too. */
+/** All connections to one service. It does no IO and keeps no time of its own, so simulations run it too. */
 import { CLOSE } from '@sotto/shared/wire/frames';
-import type { Switchboard } from '../calls/switchboard.ts';
 import type { Accounts } from '../storage/accounts.ts';
 import type { ServerKey } from '../storage/server-key.ts';
 import { Connection, type ConnectionContext } from './connection.ts';
+import type { Peer, Service } from './service.ts';
 import type { ServerTransport, ServerTransportListener } from './transport.ts';
 
 export interface HubOptions {
   readonly serverKey: ServerKey;
   readonly accounts: Accounts;
-  readonly switchboard: Switchboard;
-  readonly echo: boolean;
+  readonly service: Service;
   now(): number;
   crashed(error: unknown): void;
 }
 
 export class Hub {
+  readonly #options: HubOptions;
   readonly #context: ConnectionContext;
-  /** Each connection, with its account once it has proved one. */
-  readonly #connections = new Map<Connection, number | undefined>();
-  readonly #byAccount = new Map<number, Connection>();
+  /** Each connection, with its account's key in hex once it has superseded the account's others. */
+  readonly #connections = new Map<Connection, string | undefined>();
+  readonly #byAccount = new Map<string, Connection>();
 
   constructor(options: HubOptions) {
+    this.#options = options;
     this.#context = {
       ...options,
-      signIn: (accountKey, connection) => {
-        const nowMs = options.now();
-        const known = options.accounts.find(accountKey);
-        const older = known === undefined ? undefined : this.#byAccount.get(known);
-        older?.close(CLOSE.replaced, 'this identity has connected from somewhere else');
-        // A full server stores no new account.
-        options.switchboard.checkRoom();
-        const account = known ?? options.accounts.add(accountKey, nowMs);
-        this.#byAccount.set(account, connection);
-        this.#connections.set(connection, account);
-        return options.switchboard.join(connection);
-      },
+      signIn: (accountKey, proof, connection) =>
+        options.service.join(this.#peer(accountKey, proof, connection)),
       ended: (connection) => {
         const account = this.#connections.get(connection);
         if (account !== undefined) this.#byAccount.delete(account);
@@ -52,8 +43,8 @@ export class Hub {
 
   /** Closes a tick. Resolves when its answers have gone out. */
   async tick(tick: number): Promise<void> {
-    const answered = this.#context.switchboard.close(tick);
-    const nowMs = this.#context.now();
+    const answered = this.#options.service.close(tick);
+    const nowMs = this.#options.now();
     for (const connection of this.#connections.keys()) connection.expire(nowMs);
     await answered;
   }
@@ -61,5 +52,25 @@ export class Hub {
   shutDown(): void {
     for (const connection of this.#connections.keys())
       connection.close(CLOSE.shutdown, 'the server is restarting');
+  }
+
+  #peer(accountKey: Uint8Array, proof: Uint8Array, connection: Connection): Peer {
+    const { accounts, now } = this.#options;
+    return {
+      accountKey,
+      proof,
+      supersede: () => {
+        if (!this.#connections.has(connection)) return;
+        const account = Buffer.from(accountKey).toString('hex');
+        this.#byAccount
+          .get(account)
+          ?.close(CLOSE.replaced, 'this identity has connected from somewhere else');
+        this.#byAccount.set(account, connection);
+        this.#connections.set(connection, account);
+      },
+      enrol: () => void (accounts.find(accountKey) ?? accounts.add(accountKey, now())),
+      send: (bytes, delivery) => connection.send(bytes, delivery),
+      close: (code, reason) => connection.close(code, reason),
+    };
   }
 }

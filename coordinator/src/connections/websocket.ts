@@ -1,12 +1,11 @@
-/** The WebSocket route. Each frame is one binary message, lossy ones too until a data channel takes them over. */
+/** The WebSocket routes. Each frame is one binary message, lossy ones too until a data channel takes them over. */
+import { EventEmitter } from 'node:events';
+import type { Server } from 'node:http';
 import websocket from '@fastify/websocket';
-import { CLOSE, SOCKET_PATH } from '@sotto/shared/wire/frames';
+import { CLOSE } from '@sotto/shared/wire/frames';
 import type { FastifyInstance } from 'fastify';
-import { acceptDual } from '../datagrams/dual-transport.ts';
-import type { Gateway } from '../datagrams/gateway.ts';
-import type { Hub } from './hub.ts';
 import { Origins } from './origins.ts';
-import type { ServerTransport } from './transport.ts';
+import type { ServerTransport, ServerTransportListener } from './transport.ts';
 
 /** The most that a close frame's reason can hold. */
 const MAX_REASON_BYTES = 123;
@@ -14,31 +13,56 @@ const MAX_REASON_BYTES = 123;
 const CLOSE_TIMEOUT_MS = 2000;
 const CONNECTIONS_PER_MINUTE = 600;
 
-export interface WebSocketOptions {
-  readonly hub: Hub;
+export interface SocketOptions {
+  readonly path: string;
   readonly maxFrameBytes: number;
   readonly maxPerAddress: number;
-  readonly gateway: Gateway | undefined;
+  /** `localAddress` is where the client reached this server. */
+  accept(transport: ServerTransport, localAddress: string): ServerTransportListener;
+  /** Ends every connection. */
+  shutDown(): void;
 }
 
+const SOCKETS = new WeakMap<Server, Map<string, Server>>();
+
+/** Hands each upgrade to the socket whose path it names. Any other is refused. */
+function socketsOf(http: Server): Map<string, Server> {
+  const known = SOCKETS.get(http);
+  if (known) return known;
+  const sockets = new Map<string, Server>();
+  SOCKETS.set(http, sockets);
+  http.on('upgrade', (request, socket, head) => {
+    const [path = ''] = (request.url ?? '').split('?');
+    const server = sockets.get(path);
+    if (server) server.emit('upgrade', request, socket, head);
+    else socket.on('error', () => undefined).end('HTTP/1.1 404 Not Found\r\n\r\n', () => socket.destroy());
+  });
+  return sockets;
+}
+
+/** A plugin, which is registered once for each socket. */
 export async function websocketRoute(
   app: FastifyInstance,
-  { hub, maxFrameBytes, maxPerAddress, gateway }: WebSocketOptions,
+  { path, maxFrameBytes, maxPerAddress, accept, shutDown }: SocketOptions,
 ): Promise<void> {
+  // Each socket has a `ws` server of its own, since that holds the limit on frames. It is shown only its own upgrades.
+  const server = new EventEmitter() as Server;
+  const upgrades = socketsOf(app.server);
+  upgrades.set(path, server);
   await app.register(websocket, {
     // Compression would make sizes depend on content.
-    options: { maxPayload: maxFrameBytes, perMessageDeflate: false, autoPong: false },
+    options: { server, maxPayload: maxFrameBytes, perMessageDeflate: false, autoPong: false },
     // `ws` has by then closed the connection with a code that names the fault.
     errorHandler: (error) => app.log.debug({ code: (error as NodeJS.ErrnoException).code }, 'socket error'),
     preClose(done) {
-      hub.shutDown();
+      shutDown();
       this.websocketServer.close(() => done());
     },
   });
 
   const origins = new Origins(maxPerAddress);
   const rateLimit = { max: CONNECTIONS_PER_MINUTE, timeWindow: 60_000 };
-  app.get(SOCKET_PATH, { websocket: true, config: { rateLimit } }, (socket, request) => {
+  app.get(path, { websocket: true, config: { rateLimit } }, (socket, request) => {
     const leave = origins.enter(request.ip);
     if (!leave) {
       socket.close(CLOSE.full, `over ${maxPerAddress} connections from this address`);
@@ -55,13 +79,7 @@ export async function websocketRoute(
         setTimeout(() => socket.terminate(), CLOSE_TIMEOUT_MS).unref();
       },
     };
-    const { localAddress = '' } = request.socket;
-    const listener = acceptDual({
-      socket: transport,
-      accept: (dual) => hub.accept(dual),
-      openChannel: gateway && ((offer, receive) => gateway.answer(offer, localAddress, receive)),
-      failed: (error) => app.log.warn({ err: error }, 'a data channel failed'),
-    });
+    const listener = accept(transport, request.socket.localAddress ?? '');
     socket.on('message', (data, binary) => {
       if (binary) listener.frame(data as Buffer);
       else listener.violation('expected a binary frame, got text');

@@ -3,6 +3,8 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { messageOf, OperatorError } from '../errors.ts';
+import { HELPERS_SCHEMA } from '../helpers/schema.ts';
+import { MESSAGES_SCHEMA } from '../messages/schema.ts';
 
 export type Database = Sqlite.Database;
 
@@ -17,6 +19,8 @@ export const MIGRATIONS: readonly string[] = [
      public_key BLOB NOT NULL UNIQUE CHECK (length(public_key) = 32),
      created_day INTEGER NOT NULL
    ) STRICT;`,
+  HELPERS_SCHEMA,
+  MESSAGES_SCHEMA,
 ];
 
 export function openDatabase(dataDir: string, migrations: readonly string[] = MIGRATIONS): Database {

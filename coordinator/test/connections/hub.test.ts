@@ -38,8 +38,7 @@ class Rig {
     this.hub = new Hub({
       serverKey: newAccount(),
       accounts: { find: (key) => key.join() },
-      switchboard: new Switchboard({ profile: PROFILES.talk, minRows: ROWS, maxRows: 8, table, now }),
-      echo: false,
+      service: new Switchboard({ profile: PROFILES.talk, minRows: ROWS, maxRows: 8, table, now }),
       now,
       crashed: (error) => expect.unreachable(String(error)),
     });

@@ -84,4 +84,11 @@ export const CLOSE = {
   replaced: 4004,
   full: 4005,
   tooSlow: 4006,
+  /** The identity has since been imported on another device. */
+  moved: 4007,
+  /** The account is new, and the server takes new ones only with an invitation code. */
+  needsCode: 4008,
+  /** The account is new, and the server takes no new ones. */
+  closed: 4009,
+  disabled: 4010,
 } as const;

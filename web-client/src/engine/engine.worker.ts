@@ -8,6 +8,7 @@ import { expose, proxy, type Remote } from 'comlink';
 import type { Actions, SessionState } from '../session/types.ts';
 import { IdentityStore } from '../storage/identity-store.ts';
 import { actionsOn } from './actions.ts';
+import { type HelperActions, helperActionsOn } from './helper-actions.ts';
 import { Voice } from './voice.ts';
 
 export interface EnginePorts {
@@ -20,6 +21,7 @@ export interface EnginePorts {
 export type EngineNews = { readonly state: SessionState } | { readonly traffic: TickTraffic };
 
 export interface EngineControls extends Actions {
+  readonly helpers: HelperActions;
   state(): SessionState;
   erase(): Promise<void>;
 }
@@ -84,6 +86,7 @@ async function start(slot: number, { sender, worklet, page }: EnginePorts): Prom
 
   return proxy({
     ...actionsOn(engine),
+    helpers: helperActionsOn(engine),
     state,
     erase() {
       engine.setOnline(false);

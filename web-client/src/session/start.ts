@@ -54,6 +54,8 @@ export async function startSession(slot: number): Promise<Session> {
     state,
     traffic,
     sound,
+    // Comlink forwards a call on a nested object as it stands, though its types say otherwise.
+    helpers: engine.helpers as unknown as Session['helpers'],
     setName: (name) => engine.setName(name),
     createInvite: () => engine.createInvite(),
     cancelInvite: (id) => engine.cancelInvite(id),

@@ -3,6 +3,7 @@ import type { ReadonlySignal } from '@preact/signals';
 import type { Plan } from '@sotto/shared/plan';
 import type { ClientView, ContactView, InviteView, LinkView, TickTraffic } from '@sotto/shared/view';
 import type { DeviceChoice, DeviceKind } from '../audio/devices.ts';
+import type { HelperActions } from '../engine/helper-actions.ts';
 
 /** The public figures of the server's plan. */
 export type PlanView = Plan;
@@ -78,6 +79,7 @@ export interface Actions {
 export interface Session extends Actions {
   readonly state: ReadonlySignal<SessionState>;
   readonly sound: SoundControls;
+  readonly helpers: HelperActions;
   /** The last 256 ticks, oldest first. */
   readonly traffic: ReadonlySignal<readonly TickTraffic[]>;
   /** Deletes the identity, its contacts and its history from this browser. Reload the page afterwards. */

@@ -11,6 +11,7 @@ import { ContactDialog } from './contacts/contact-dialog.tsx';
 import { ContactsScreen } from './contacts/contacts-screen.tsx';
 import { closeSheet, findContact, findGroup, type ScreenName, screen, sheet, useSession } from './context.ts';
 import { GroupDialog, NewGroupDialog } from './groups/group-dialogs.tsx';
+import { useHelping } from './helpers/index.tsx';
 import { Dialog } from './kit/dialog.tsx';
 import { rescueFocus } from './kit/focus.ts';
 import { Logo } from './kit/marks.tsx';
@@ -103,6 +104,7 @@ function Sheets({ shell }: { readonly shell: Shell }): JSX.Element | undefined {
 export function App({ shell, slot }: { readonly shell: Shell; readonly slot: number }): JSX.Element {
   const session = useSession();
   useEffect(rescueFocus, []);
+  useHelping(slot);
   useSignalEffect(() => {
     const title = tabTitle(session.state.value, shell.link.value?.kind, slot > 0);
     if (document.title !== title) document.title = title;

@@ -3,6 +3,7 @@ import { useSignal } from '@preact/signals';
 import { Trash2 } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useSession } from './context.ts';
+import { HelpCard } from './helpers/index.tsx';
 import { Button, NameForm } from './kit/controls.tsx';
 import { Confirm } from './kit/dialog.tsx';
 import { Card, Page } from './kit/page.tsx';
@@ -26,6 +27,7 @@ export function SettingsScreen(): JSX.Element {
       <Card title="Sound">
         <SoundSettings />
       </Card>
+      <HelpCard />
       <Card title="Stay online to stay private">
         <p>
           The server can see when you are online. If you come online only to call, it can work out over time

@@ -67,6 +67,30 @@ export function haltAdvice(halt: Halt): Advice & { readonly remedy: 'reconnect' 
         text: 'An identity can be online in one place at a time. Close Sotto there, then reconnect here.',
         remedy: 'reconnect',
       };
+    case 'moved':
+      return {
+        title: 'This identity has moved to another device',
+        text: 'Your history stays here until you erase it in Settings. To move back, export from the other device and import here.',
+        remedy: 'reconnect',
+      };
+    case 'needs-code':
+      return {
+        title: 'This server needs an invitation code',
+        text: 'Ask whoever runs it for one.',
+        remedy: 'reconnect',
+      };
+    case 'closed':
+      return {
+        title: 'This server takes no new people',
+        text: 'Ask whoever runs it to let you in.',
+        remedy: 'reconnect',
+      };
+    case 'disabled':
+      return {
+        title: 'Your account has been disabled',
+        text: 'Ask whoever runs the server why. Your contacts and history are still on this device.',
+        remedy: 'reconnect',
+      };
     case 'version':
       return {
         title: 'This page and the server are different versions',

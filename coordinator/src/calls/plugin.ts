@@ -1,0 +1,52 @@
+/** Calls, as a plugin: the switchboard, its clock and its socket. */
+import { SOCKET_PATH } from '@sotto/shared/wire/frames';
+import type { FastifyInstance } from 'fastify';
+import { startClock } from '../clock.ts';
+import { Hub } from '../connections/hub.ts';
+import { websocketRoute } from '../connections/websocket.ts';
+import { acceptDual } from '../datagrams/dual-transport.ts';
+import type { Gateway } from '../datagrams/gateway.ts';
+import type { Lending } from '../helpers/index.ts';
+import type { Services } from '../services.ts';
+import { maxFrameBytes } from './inbox.ts';
+import { Switchboard } from './switchboard.ts';
+
+export interface CallsOptions {
+  readonly services: Services;
+  readonly lending: Lending;
+  readonly gateway: Gateway | undefined;
+}
+
+export async function callsPlugin(
+  app: FastifyInstance,
+  { services, lending, gateway }: CallsOptions,
+): Promise<void> {
+  const { profile, minRows, maxRows, maxPerAddress, echo } = services.config;
+  const switchboard = new Switchboard({
+    profile,
+    minRows,
+    maxRows,
+    echo,
+    table: lending.table('voice', profile.scheme, profile.mailboxBytes, profile.tickMs),
+    now: services.now,
+    claimPriority: (accountKey) => lending.claimPriority(accountKey),
+    measured: (cost) => app.log.debug(cost, 'tick'),
+  });
+  const hub = new Hub({ ...services, service: switchboard });
+  const stopClock = startClock(profile.tickMs, (tick) => void hub.tick(tick).catch(services.crashed));
+  app.addHook('onClose', async () => stopClock());
+
+  await app.register(websocketRoute, {
+    path: SOCKET_PATH,
+    maxFrameBytes: maxFrameBytes(profile, maxRows),
+    maxPerAddress,
+    accept: (socket, localAddress) =>
+      acceptDual({
+        socket,
+        accept: (dual) => hub.accept(dual),
+        openChannel: gateway && ((offer, receive) => gateway.answer(offer, localAddress, receive)),
+        failed: (error) => app.log.warn({ err: error }, 'a data channel failed'),
+      }),
+    shutDown: () => hub.shutDown(),
+  });
+}

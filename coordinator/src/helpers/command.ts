@@ -1,0 +1,4 @@
+/** `sotto help URL --token T`. */
+import type { Command } from 'commander';
+
+export function addHelpCommand(_program: Command): void {}
