@@ -38,10 +38,12 @@ export type Purpose =
   | 'group sender'
   | 'group tuple'
   | 'knock key'
+  | 'knock'
   | 'door chain'
   | 'handle'
   | 'card'
-  | 'export';
+  | 'export'
+  | 'registration';
 
 /** The label ends in a zero byte, so that none is the start of another. */
 export function labelled(purpose: Purpose, context: readonly Field[]): Uint8Array {

@@ -1,7 +1,9 @@
 /** Runs a `Sender` on whatever transport, clock and timer it is handed: a browser's, Node's or a simulation's. */
 import type { TickTraffic } from '../view.ts';
 import type { Delivery } from '../wire/frames.ts';
-import type { Instant, SenderCommand, SenderEvent } from './messages.ts';
+import { callDialect } from './call-dialect.ts';
+import type { Dialect } from './dialect.ts';
+import type { Command, Instant, SenderCommand, SenderEvent, StatusEvent } from './messages.ts';
 import { Sender } from './sender.ts';
 
 /** One end of a connection that carries whole frames. */
@@ -26,16 +28,30 @@ export interface SenderHost {
   random(): number;
 }
 
-/** Returns the function that takes the sender's commands. */
+/** Drives the sender for calls. Returns the function that takes its commands. */
 export function driveSender(
   host: SenderHost,
   notify: (event: SenderEvent) => void,
 ): (command: SenderCommand) => void {
+  return drive(callDialect, host, (event, transport) =>
+    notify(
+      event.type === 'traffic'
+        ? { ...event, traffic: { ...event.traffic, ...transport?.takeCounts?.() } }
+        : event,
+    ),
+  );
+}
+
+export function drive<Parcel, Event>(
+  dialect: Dialect<Parcel, Event>,
+  host: SenderHost,
+  notify: (event: Event | StatusEvent, transport: Transport | undefined) => void,
+): (command: Command<Parcel>) => void {
   let transport: Transport | undefined;
   let timer: { readonly atMs: number; readonly cancel: () => void } | undefined;
-  const events: SenderEvent[] = [];
+  const events: (Event | StatusEvent)[] = [];
 
-  const sender = new Sender({
+  const sender = new Sender(dialect, {
     connect() {
       const opened: Transport = host.connect({
         frame: (bytes) => opened === transport && step((now) => sender.receive(bytes, now)),
@@ -49,12 +65,7 @@ export function driveSender(
       closing?.close();
     },
     send: (bytes, delivery) => transport?.send(bytes, delivery),
-    notify: (event) =>
-      events.push(
-        event.type === 'traffic'
-          ? { ...event, traffic: { ...event.traffic, ...transport?.takeCounts?.() } }
-          : event,
-      ),
+    notify: (event) => events.push(event),
     random: () => host.random(),
   });
 
@@ -69,7 +80,7 @@ export function driveSender(
         ? { atMs, cancel: host.setTimer(Math.max(0, Math.ceil(atMs - now.monotonicMs)), fire) }
         : undefined;
     }
-    for (const event of events.splice(0)) notify(event);
+    for (const event of events.splice(0)) notify(event, transport);
   }
 
   function fire(): void {

@@ -2,7 +2,6 @@
 import { equalBytes } from '@noble/curves/utils.js';
 import { FormatError, randomBytes } from '../bytes.ts';
 import { SigningKey, verify } from '../keys.ts';
-import { checkPlan } from '../plan.ts';
 import { type FrameOf, PROTOCOL_VERSION } from '../wire/frames.ts';
 import { proofMessage } from '../wire/proofs.ts';
 import { type Credentials, checkClock, HaltError, type Instant } from './messages.ts';
@@ -28,13 +27,12 @@ export class Handshake {
     this.#hello = hello;
   }
 
-  /** Returns the key that the server has now proved. */
-  finish(welcome: FrameOf<'welcome'>): Uint8Array {
+  /** Takes the welcome's signature, and returns the key that the server has now proved. */
+  finish(signature: Uint8Array): Uint8Array {
     const { serverKey } = this.#hello;
-    if (!verify(serverKey, proofMessage('server', this.#hello, this.auth), welcome.signature)) {
+    if (!verify(serverKey, proofMessage('server', this.#hello, this.auth), signature)) {
       throw new FormatError('the server did not prove its key');
     }
-    checkPlan(welcome.plan);
     return serverKey.slice();
   }
 }

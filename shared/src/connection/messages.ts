@@ -17,13 +17,22 @@ export interface Credentials {
   readonly serverKey: Uint8Array | undefined;
 }
 
-export type SenderCommand =
-  | { readonly type: 'start'; readonly credentials: Credentials }
+export type Command<Staged> =
+  /** `greeting` is a frame that follows the proof. A different one makes a new connection. */
+  | { readonly type: 'start'; readonly credentials: Credentials; readonly greeting?: Uint8Array }
   | { readonly type: 'stop' }
-  | { readonly type: 'stage'; readonly parcel: Parcel };
+  | { readonly type: 'stage'; readonly parcel: Staged };
+
+export interface StatusEvent {
+  readonly type: 'status';
+  readonly status: ConnectionView;
+}
+
+/** For calls. */
+export type SenderCommand = Command<Parcel>;
 
 export type SenderEvent =
-  | { readonly type: 'status'; readonly status: ConnectionView }
+  | StatusEvent
   | { readonly type: 'welcome'; readonly serverKey: Uint8Array; readonly echo: boolean; readonly plan: Plan }
   /** The sender will take `tick` soon. `plan` is the one in force then. */
   | { readonly type: 'cue'; readonly tick: number; readonly plan: Plan }

@@ -1,82 +1,88 @@
 /**
  * The half of a client that the server can observe: it connects, reconnects, and sends on time.
  *
- * It never learns whether there is a call, and never waits for the engine, so neither can show in its traffic.
- * It does no IO and reads no clock.
+ * It never learns whether there is a call or a message, and never waits for the engine, so neither can show in its
+ * traffic. It does no IO and reads no clock.
  */
+import { equalBytes } from '@noble/curves/utils.js';
 import { FormatError } from '../bytes.ts';
-import { PlanError, roundMs } from '../plan.ts';
+import { PlanError } from '../plan.ts';
 import type { ConnectionView } from '../view.ts';
 import { clientFrames, serverFrames } from '../wire/codec.ts';
-import { CLOSE, type ClientFrame, type Delivery, deliveryOf, type ServerFrame } from '../wire/frames.ts';
+import { CLOSE, type Delivery } from '../wire/frames.ts';
+import type { Dialect, Session } from './dialect.ts';
 import { Handshake } from './handshake.ts';
-import { Line } from './line.ts';
-import {
-  type Credentials,
-  HaltError,
-  type Instant,
-  type SenderCommand,
-  type SenderEvent,
-} from './messages.ts';
+import { type Command, type Credentials, HaltError, type Instant, type StatusEvent } from './messages.ts';
 
-export interface SenderPorts {
+export interface SenderPorts<Event> {
   /** Opens a transport, whose frames and end are then passed to `receive` and `closed`. */
   connect(): void;
   /** Closes the transport. Nothing more of it may be passed on. */
   disconnect(): void;
   send(bytes: Uint8Array<ArrayBuffer>, delivery: Delivery): void;
-  notify(event: SenderEvent): void;
+  notify(event: Event | StatusEvent): void;
   /** A number from 0 to 1, to spread out reconnections. */
   random(): number;
 }
 
-/** Every departure lasts this long, so that one which carries a farewell to a caller looks like any other. */
-export const LINGER_TICKS = 8;
 const OPENING_TIMEOUT_MS = 15_000;
-const SILENCE_TIMEOUT = { ms: 4000, ticks: 8, rounds: 3 } as const;
 const BACKOFF_MS = { first: 500, most: 4000 } as const;
+const WAITING = serverFrames.encode({ type: 'waiting' });
 
-type State =
+/** The close codes after which connecting again would be of no use. */
+const HALTS = new Map([
+  [CLOSE.replaced as number, 'replaced'],
+  [CLOSE.moved, 'moved'],
+  [CLOSE.needsCode, 'needs-code'],
+  [CLOSE.closed, 'closed'],
+  [CLOSE.disabled, 'disabled'],
+] as const);
+
+type State<Parcel> =
   | { readonly phase: 'stopped' }
   | { readonly phase: 'resting' }
   | { readonly phase: 'connecting' }
   | { readonly phase: 'proving'; readonly handshake: Handshake; sentAtMs: number | undefined }
-  | { readonly phase: 'open'; readonly line: Line; readonly sinceMs: number };
+  | { readonly phase: 'open'; readonly session: Session<Parcel>; readonly sinceMs: number };
 
-export class Sender {
-  readonly #ports: SenderPorts;
+export class Sender<Parcel, Event> {
+  readonly #dialect: Dialect<Parcel, Event>;
+  readonly #ports: SenderPorts<Event>;
   #credentials: Credentials | undefined;
-  #state: State = { phase: 'stopped' };
+  #greeting: Uint8Array = new Uint8Array();
+  #state: State<Parcel> = { phase: 'stopped' };
   /** When the present phase ends by itself: a rest is over, or the server has been silent too long. */
   #expiresAtMs = Number.POSITIVE_INFINITY;
   #leavesAtMs = Number.POSITIVE_INFINITY;
-  #reliableAtMs = 0;
   #failures = 0;
 
-  constructor(ports: SenderPorts) {
+  constructor(dialect: Dialect<Parcel, Event>, ports: SenderPorts<Event>) {
+    this.#dialect = dialect;
     this.#ports = ports;
   }
 
   /** When to call `advance`, on the monotonic clock. Any other call may change it. */
   get deadlineMs(): number {
-    const lineMs = this.#state.phase === 'open' ? this.#state.line.deadlineMs : Number.POSITIVE_INFINITY;
-    return Math.min(lineMs, this.#expiresAtMs, this.#leavesAtMs);
+    const sessionMs =
+      this.#state.phase === 'open' ? this.#state.session.deadlineMs : Number.POSITIVE_INFINITY;
+    return Math.min(sessionMs, this.#expiresAtMs, this.#leavesAtMs);
   }
 
-  command(command: SenderCommand, now: Instant): void {
+  command(command: Command<Parcel>, now: Instant): void {
     const state = this.#state;
     if (command.type === 'stage') {
-      if (state.phase === 'open') state.line.stage(command.parcel);
+      if (state.phase === 'open') state.session.stage(command.parcel);
     } else if (command.type === 'start') {
-      this.#credentials = command.credentials;
+      const { credentials, greeting = new Uint8Array() } = command;
+      const changed = !equalBytes(greeting, this.#greeting);
+      this.#credentials = credentials;
+      this.#greeting = greeting;
       this.#leavesAtMs = Number.POSITIVE_INFINITY;
-      if (state.phase === 'open') this.#report({ status: 'online' });
-      else if (state.phase === 'stopped' || state.phase === 'resting') this.#connect(now, true);
-    } else if (state.phase === 'open') {
-      this.#leavesAtMs = Math.min(
-        this.#leavesAtMs,
-        now.monotonicMs + LINGER_TICKS * state.line.profile.tickMs,
-      );
+      if (changed) this.#ports.disconnect();
+      if (changed || state.phase === 'stopped' || state.phase === 'resting') this.#connect(now, true);
+      else if (state.phase === 'open') this.#report({ status: 'online' });
+    } else if (state.phase === 'open' && state.session.lingerMs > 0) {
+      this.#leavesAtMs = Math.min(this.#leavesAtMs, now.monotonicMs + state.session.lingerMs);
       this.#report({ status: 'offline' });
     } else {
       this.#stop({ status: 'offline' });
@@ -89,14 +95,14 @@ export class Sender {
     else if (now.monotonicMs >= this.#expiresAtMs) {
       if (state.phase === 'resting') this.#connect(now, false);
       else this.#retry('the server stopped answering', now);
-    } else if (state.phase === 'open' && now.monotonicMs >= state.line.deadlineMs) {
-      state.line.advance(now.monotonicMs);
+    } else if (state.phase === 'open' && now.monotonicMs >= state.session.deadlineMs) {
+      state.session.advance(now.monotonicMs);
     }
   }
 
   receive(bytes: Uint8Array, now: Instant): void {
     try {
-      this.#handle(serverFrames.decode(bytes), bytes.length, now);
+      this.#handle(bytes, now);
     } catch (error) {
       if (error instanceof HaltError) this.#stop({ status: 'halted', halt: error.halt });
       else if (error instanceof PlanError) {
@@ -108,47 +114,42 @@ export class Sender {
   }
 
   closed(code: number, reason: string, now: Instant): void {
-    if (code === CLOSE.replaced) this.#stop({ status: 'halted', halt: { reason: 'replaced' } });
+    const halt = HALTS.get(code);
+    if (halt) this.#stop({ status: 'halted', halt: { reason: halt } });
     else this.#retry(reason || 'the server could not be reached', now);
   }
 
-  #handle(frame: ServerFrame, length: number, now: Instant): void {
-    const state = this.#state;
+  #handle(bytes: Uint8Array, now: Instant): void {
+    const [state, credentials] = [this.#state, this.#credentials];
     if (state.phase === 'open') {
-      this.#expectMore(state.line, frame, now);
-      state.line.receive(frame, length, now);
-    } else if (state.phase === 'connecting' && frame.type === 'hello' && this.#credentials) {
-      const handshake = new Handshake(this.#credentials, frame, now);
-      this.#state = { phase: 'proving', handshake, sentAtMs: now.monotonicMs };
-      this.#send(handshake.auth);
-    } else if (state.phase === 'proving' && frame.type === 'waiting') {
+      state.session.receive(bytes, now);
+      this.#expiresAtMs = state.session.expiresAtMs;
+    } else if (state.phase === 'proving' && equalBytes(bytes, WAITING)) {
       state.sentAtMs = undefined;
       this.#expiresAtMs = now.monotonicMs + OPENING_TIMEOUT_MS;
       this.#report({ status: 'waiting' });
-    } else if (state.phase === 'proving' && frame.type === 'welcome' && this.#credentials) {
-      const serverKey = state.handshake.finish(frame);
-      const line = new Line(frame.plan, now.monotonicMs - (state.sentAtMs ?? now.monotonicMs), {
-        send: (out) => this.#send(out),
+    } else if (state.phase === 'proving' && credentials) {
+      const { serverKey, session } = this.#dialect(bytes, {
+        handshake: state.handshake,
+        greeting: this.#greeting,
+        roundTripMs: now.monotonicMs - (state.sentAtMs ?? now.monotonicMs),
+        now,
+        send: (frame, delivery) => this.#ports.send(frame, delivery),
         notify: (event) => this.#ports.notify(event),
       });
-      this.#credentials = { ...this.#credentials, serverKey };
-      this.#state = { phase: 'open', line, sinceMs: now.monotonicMs };
-      this.#expectMore(line, frame, now);
-      this.#ports.notify({ type: 'welcome', serverKey, echo: frame.echo, plan: frame.plan });
+      this.#credentials = { ...credentials, serverKey };
+      this.#state = { phase: 'open', session, sinceMs: now.monotonicMs };
+      this.#expiresAtMs = session.expiresAtMs;
       this.#report({ status: 'online' });
     } else {
-      throw new FormatError(`a ${frame.type} frame came out of turn`);
+      const frame = serverFrames.decode(bytes);
+      if (state.phase !== 'connecting' || frame.type !== 'hello' || !credentials)
+        throw new FormatError(`a ${frame.type} frame came out of turn`);
+      const handshake = new Handshake(credentials, frame, now);
+      this.#state = { phase: 'proving', handshake, sentAtMs: now.monotonicMs };
+      this.#ports.send(clientFrames.encode(handshake.auth), 'reliable');
+      if (this.#greeting.length > 0) this.#ports.send(new Uint8Array(this.#greeting), 'reliable');
     }
-  }
-
-  /** Datagrams can go on long after the WebSocket has died unnoticed, so dial tables have to keep coming too. */
-  #expectMore({ profile }: Line, frame: ServerFrame, now: Instant): void {
-    if (deliveryOf(frame) === 'reliable') this.#reliableAtMs = now.monotonicMs;
-    const heardAtMs = Math.min(
-      now.monotonicMs,
-      this.#reliableAtMs + SILENCE_TIMEOUT.rounds * roundMs(profile),
-    );
-    this.#expiresAtMs = heardAtMs + Math.max(SILENCE_TIMEOUT.ms, SILENCE_TIMEOUT.ticks * profile.tickMs);
   }
 
   #connect(now: Instant, asked: boolean): void {
@@ -180,12 +181,6 @@ export class Sender {
     this.#state = { phase: 'stopped' };
     this.#expiresAtMs = this.#leavesAtMs = Number.POSITIVE_INFINITY;
     this.#report(status);
-  }
-
-  #send(frame: ClientFrame): number {
-    const bytes = clientFrames.encode(frame);
-    this.#ports.send(bytes, deliveryOf(frame));
-    return bytes.length;
   }
 
   #report(status: ConnectionView): void {

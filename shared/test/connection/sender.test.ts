@@ -1,5 +1,6 @@
 /** The sender against a scripted server, on virtual time. */
 import { expect, test } from 'vitest';
+import { callDialect } from '../../src/connection/call-dialect.ts';
 import { Sender } from '../../src/connection/sender.ts';
 import { SigningKey } from '../../src/keys.ts';
 import { PROFILES } from '../../src/plan.ts';
@@ -19,7 +20,7 @@ class Rig {
   connects = [];
   connected = false;
   status = undefined;
-  sender = new Sender({
+  sender = new Sender(callDialect, {
     connect: () => {
       this.connects.push(this.ms);
       this.connected = true;
