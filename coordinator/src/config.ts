@@ -1,80 +1,22 @@
-/** The server's settings: checked once, with errors that name the flag, and then trusted everywhere. */
+/** The server's configuration: checked once, with errors that name the setting, and then trusted everywhere. */
 import { readFileSync } from 'node:fs';
 import { BlockList, isIP } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
-import { RELAY_URL } from '@sotto/shared/datagrams/signals';
-import { PIR_SCHEMES } from '@sotto/shared/pir';
-import { checkPlan, PLAN_LIMITS, PlanError, PROFILES, type Profile } from '@sotto/shared/plan';
-import { z } from 'zod';
+import { checkPlan, PlanError, PROFILES, type Profile } from '@sotto/shared/plan';
+import type { z } from 'zod';
 import { messageOf, OperatorError } from './errors.ts';
+import {
+  type CheckedSettings,
+  DEFAULTS,
+  keyOf,
+  MAX_THREADS,
+  type SettingName,
+  type Settings,
+  settingsSchema,
+} from './settings.ts';
 
-export const DEFAULTS = {
-  port: 8080,
-  data: 'sotto-data',
-  maxUsers: { matrix: 2048, fastpir: 32 },
-  maxPerAddress: 64,
-  minRows: 64,
-  helperReserve: 10,
-  messageRoundMs: 3840,
-} as const;
-export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'] as const;
-
-function whole([least, most]: readonly [number, number]): z.ZodType<number, string | number> {
-  const error = `must be a whole number from ${least} to ${most}`;
-  return z
-    .union([z.number(), z.string().regex(/^\d+$/).transform(Number)], { error })
-    .refine((value) => Number.isInteger(value) && value >= least && value <= most, { error });
-}
-
-function oneOf<const T extends string>(values: readonly T[]): z.ZodType<T, string> {
-  return z.enum(values, { error: `must be one of ${values.join(', ')}` });
-}
-
-const text = z.string().min(1, { error: 'must not be empty' });
-
-/** workers/src/team.h states the same limit. */
-const MAX_THREADS = 256;
-
-const settings = z.strictObject({
-  port: whole([0, 65_535]).default(DEFAULTS.port),
-  host: text.optional(),
-  data: text.default(DEFAULTS.data),
-  lan: z.boolean().default(false),
-  tlsCert: text.optional(),
-  tlsKey: text.optional(),
-  udp: z.boolean().default(true),
-  udpPort: whole([0, 65_535]).optional(),
-  publicAddress: text
-    .refine((value) => isIP(value) !== 0 && !value.includes('%'), { error: 'must be an IP address' })
-    .optional(),
-  turn: z
-    .string()
-    .regex(RELAY_URL, { error: 'must be like turn:host:3478 or turns:host:443?transport=tcp' })
-    .optional(),
-  turnSecretFile: text.optional(),
-  echo: z.boolean().optional(),
-  pir: oneOf(PIR_SCHEMES).default('matrix'),
-  profile: oneOf(['talk', 'crowd']).optional(),
-  tickMs: whole(PLAN_LIMITS.tickMs)
-    .refine((ms) => ms % 20 === 0, { error: 'must be a multiple of 20' })
-    .optional(),
-  roundTicks: whole(PLAN_LIMITS.roundTicks).optional(),
-  mailboxBytes: whole(PLAN_LIMITS.mailboxBytes).optional(),
-  channels: whole(PLAN_LIMITS.channels).optional(),
-  maxUsers: whole(PLAN_LIMITS.rows).optional(),
-  maxPerAddress: whole(PLAN_LIMITS.rows).default(DEFAULTS.maxPerAddress),
-  minRows: whole(PLAN_LIMITS.rows).default(DEFAULTS.minRows),
-  helpers: z.boolean().default(true),
-  helperReserve: whole([0, 100]).default(DEFAULTS.helperReserve),
-  messageRoundMs: whole([240, 60_000]).default(DEFAULTS.messageRoundMs),
-  workers: whole([1, 256]).default(1),
-  threads: whole([1, MAX_THREADS]).optional(),
-  workerMemoryMib: whole([64, 2 ** 24]).optional(),
-  logLevel: oneOf(LOG_LEVELS).default('warn'),
-});
-
-export type Settings = z.input<typeof settings>;
+export { DEFAULTS, LOG_LEVELS, type Settings } from './settings.ts';
 
 export type TlsSource =
   | { readonly kind: 'none' }
@@ -87,6 +29,16 @@ export interface UdpConfig {
   /** Where clients send datagrams, if not to the address at which their WebSocket arrives. */
   readonly publicAddress: string | undefined;
   readonly turn: { readonly url: string; readonly secret: string } | undefined;
+}
+
+export interface NatsConfig {
+  readonly servers: readonly string[];
+  readonly credsPath: string | undefined;
+  readonly caPath: string | undefined;
+  /** It and `keyPath` are both given, or neither. */
+  readonly certPath: string | undefined;
+  readonly keyPath: string | undefined;
+  readonly nodeName: string | undefined;
 }
 
 export interface Config {
@@ -111,46 +63,64 @@ export interface Config {
   readonly threads: number;
   /** For each worker. Without it, the pool chooses. */
   readonly workerMemoryMib: number | undefined;
-  readonly logLevel: (typeof LOG_LEVELS)[number];
+  /** Absent for a server on its own. */
+  readonly nats: NatsConfig | undefined;
+  readonly registration: CheckedSettings['registration'];
+  /** Addresses and networks. */
+  readonly trustedProxies: readonly string[];
+  /** Besides the server's own. */
+  readonly allowedOrigins: readonly string[];
+  readonly metrics: { readonly host: string; readonly port: number } | undefined;
+  readonly drainMs: number;
+  readonly logLevel: CheckedSettings['logLevel'];
 }
 
-export function readConfig(input: Settings): Config {
-  const parsed = settings.safeParse(input, { reportInput: true });
-  if (!parsed.success) throw new OperatorError(parsed.error.issues.map(describe).join('\n'));
-  const given = parsed.data;
+/** What to call a setting that did not come from its flag, such as `SOTTO_PORT`. */
+export type Labels = Partial<Record<SettingName, string>>;
+type Label = (name: SettingName) => string;
 
-  if (given.pir === 'fastpir' && given.profile) {
-    throw new OperatorError("--profile can't be used with --pir fastpir, which has a profile of its own");
-  }
-  const base = PROFILES[given.pir === 'fastpir' ? 'fastpir' : (given.profile ?? 'talk')];
+const labelFrom =
+  (labels: Labels): Label =>
+  (name) =>
+    labels[name] ?? `--${keyOf(name)}`;
+
+/** Checks each setting by itself. */
+export function checkSettings(input: Settings, labels: Labels = {}): CheckedSettings {
+  const parsed = settingsSchema.safeParse(input, { reportInput: true });
+  if (parsed.success) return parsed.data;
+  throw new OperatorError(parsed.error.issues.map((issue) => describe(issue, labelFrom(labels))).join('\n'));
+}
+
+export function readConfig(input: Settings, labels: Labels = {}): Config {
+  const given = checkSettings(input, labels);
+  const label = labelFrom(labels);
   const maxUsers = given.maxUsers ?? DEFAULTS.maxUsers[given.pir];
-  const profile: Profile = {
-    scheme: base.scheme,
-    tickMs: given.tickMs ?? base.tickMs,
-    roundTicks: given.roundTicks ?? base.roundTicks,
-    mailboxBytes: given.mailboxBytes ?? base.mailboxBytes,
-    channels: given.channels ?? base.channels,
-  };
+  const profile = profileOf(given, labels);
   try {
     checkPlan({ ...profile, rows: maxUsers, queryRows: maxUsers });
   } catch (error) {
     if (!(error instanceof PlanError)) throw error;
-    const flags =
-      `--tick-ms ${profile.tickMs} --round-ticks ${profile.roundTicks} --mailbox-bytes ${profile.mailboxBytes} ` +
-      `--channels ${profile.channels} --max-users ${maxUsers}`;
-    throw new OperatorError(`clients would refuse the plan ${flags}: ${error.message}`);
+    const values = (['tickMs', 'roundTicks', 'mailboxBytes', 'channels'] as const).map(
+      (name) => `${label(name)} ${profile[name]}`,
+    );
+    throw new OperatorError(
+      `clients would refuse the plan ${values.join(' ')} ${label('maxUsers')} ${maxUsers}: ${error.message}`,
+    );
   }
 
   const host = given.host ?? (given.lan ? '0.0.0.0' : '127.0.0.1');
-  if (given.lan && isLoopback(host)) throw new OperatorError(`--lan can't be reached on --host ${host}`);
+  if (given.lan && isLoopback(host))
+    throw new OperatorError(`${label('lan')} can't be reached on ${label('host')} ${host}`);
+  if (given.metricsHost && given.metricsPort === undefined)
+    throw new OperatorError(`${label('metricsHost')} needs ${label('metricsPort')}`);
   return {
     port: given.port,
     host,
     dataDir: resolve(given.data),
     lan: given.lan,
-    tls: tlsSource(given),
-    udp: udpConfig(given),
-    echo: given.echo ?? isLoopback(host),
+    tls: tlsSource(given, label),
+    udp: udpConfig(given, label),
+    echo: given.echo ?? (isLoopback(host) && given.trustedProxies.length === 0),
     profile,
     minRows: Math.min(given.minRows, maxUsers),
     maxRows: maxUsers,
@@ -161,43 +131,105 @@ export function readConfig(input: Settings): Config {
     workers: given.workers,
     threads: given.threads ?? Math.min(Math.ceil(availableParallelism() / given.workers), MAX_THREADS),
     workerMemoryMib: given.workerMemoryMib,
+    nats: natsConfig(given, label),
+    registration: given.registration,
+    trustedProxies: given.trustedProxies,
+    allowedOrigins: given.allowedOrigins,
+    metrics:
+      given.metricsPort === undefined
+        ? undefined
+        : { host: given.metricsHost ?? '127.0.0.1', port: given.metricsPort },
+    drainMs: given.drainSeconds * 1000,
     logLevel: given.logLevel,
   };
 }
 
-function tlsSource({ tlsCert, tlsKey, lan }: z.output<typeof settings>): TlsSource {
+export function profileOf(given: CheckedSettings, labels: Labels = {}): Profile {
+  if (given.pir === 'fastpir' && given.profile) {
+    const label = labelFrom(labels);
+    throw new OperatorError(
+      `${label('profile')} can't be used with ${label('pir')} fastpir, which has a profile of its own`,
+    );
+  }
+  const base = PROFILES[given.pir === 'fastpir' ? 'fastpir' : (given.profile ?? 'talk')];
+  return {
+    scheme: base.scheme,
+    tickMs: given.tickMs ?? base.tickMs,
+    roundTicks: given.roundTicks ?? base.roundTicks,
+    mailboxBytes: given.mailboxBytes ?? base.mailboxBytes,
+    channels: given.channels ?? base.channels,
+  };
+}
+
+function bothOrNeither(given: CheckedSettings, label: Label, one: SettingName, other: SettingName): void {
+  if (Boolean(given[one]) !== Boolean(given[other]))
+    throw new OperatorError(`${label(one)} and ${label(other)} must be given together`);
+}
+
+function tlsSource(given: CheckedSettings, label: Label): TlsSource {
+  const { tlsCert, tlsKey, lan } = given;
+  bothOrNeither(given, label, 'tlsCert', 'tlsKey');
   if (tlsCert && tlsKey) return { kind: 'files', certPath: resolve(tlsCert), keyPath: resolve(tlsKey) };
-  if (tlsCert || tlsKey) throw new OperatorError('--tls-cert and --tls-key must be given together');
   return { kind: lan ? 'self-signed' : 'none' };
 }
 
-function udpConfig(given: z.output<typeof settings>): UdpConfig | undefined {
+function udpConfig(given: CheckedSettings, label: Label): UdpConfig | undefined {
   const { turn, turnSecretFile, publicAddress } = given;
-  if (Boolean(turn) !== Boolean(turnSecretFile))
-    throw new OperatorError('--turn and --turn-secret-file must be given together');
+  bothOrNeither(given, label, 'turn', 'turnSecretFile');
   if (!given.udp && (turn || publicAddress || given.udpPort !== undefined)) {
-    throw new OperatorError("--no-udp can't be given with --udp-port, --public-address or --turn");
+    const off = label('udp') === '--udp' ? '--no-udp' : `${label('udp')} is false, and so`;
+    throw new OperatorError(
+      `${off} can't be given with ${label('udpPort')}, ${label('publicAddress')} or ${label('turn')}`,
+    );
   }
   if (!given.udp) return undefined;
-  const relay = turn && turnSecretFile ? { url: turn, secret: readSecret(turnSecretFile) } : undefined;
+  const relay =
+    turn && turnSecretFile
+      ? { url: turn, secret: readSecret(turnSecretFile, label('turnSecretFile')) }
+      : undefined;
   return { port: given.udpPort ?? given.port, publicAddress, turn: relay };
 }
 
+function natsConfig(given: CheckedSettings, label: Label): NatsConfig | undefined {
+  if (given.nats.length === 0) {
+    const stray = (['natsCreds', 'natsCa', 'natsCert', 'natsKey', 'nodeName'] as const).find(
+      (name) => given[name],
+    );
+    if (stray) throw new OperatorError(`${label(stray)} needs ${label('nats')}`);
+    return undefined;
+  }
+  bothOrNeither(given, label, 'natsCert', 'natsKey');
+  const path = (name: 'natsCreds' | 'natsCa' | 'natsCert' | 'natsKey'): string | undefined => {
+    const file = given[name];
+    if (file) readSecret(file, label(name));
+    return file && resolve(file);
+  };
+  return {
+    servers: given.nats,
+    credsPath: path('natsCreds'),
+    caPath: path('natsCa'),
+    certPath: path('natsCert'),
+    keyPath: path('natsKey'),
+    nodeName: given.nodeName,
+  };
+}
+
 /** It is in a file, since anyone on the machine can read a command line. */
-function readSecret(path: string): string {
+function readSecret(path: string, setting: string): string {
   try {
     const secret = readFileSync(path, 'utf8').trim();
     if (secret) return secret;
   } catch (error) {
-    throw new OperatorError(`can't read --turn-secret-file: ${messageOf(error)}`);
+    throw new OperatorError(`can't read ${setting}: ${messageOf(error)}`);
   }
-  throw new OperatorError(`--turn-secret-file ${path} is empty`);
+  throw new OperatorError(`${setting} ${path} is empty`);
 }
 
-function describe(issue: z.core.$ZodIssue): string {
+function describe(issue: z.core.$ZodIssue, label: Label): string {
   if (issue.path.length === 0) return issue.message;
-  const flag = issue.path.join('.').replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-  return `--${flag} ${issue.message}, but is "${String(issue.input)}"`;
+  const input = typeof issue.input === 'object' ? JSON.stringify(issue.input) : `"${String(issue.input)}"`;
+  // A URL may hold a password.
+  return `${label(issue.path[0] as SettingName)} ${issue.message}, but is ${input.replace(/[^"/]*@/g, '…@')}`;
 }
 
 const loopback = new BlockList();
