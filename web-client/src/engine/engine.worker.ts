@@ -9,6 +9,7 @@ import type { Actions, SessionState } from '../session/types.ts';
 import { IdentityStore } from '../storage/identity-store.ts';
 import { actionsOn } from './actions.ts';
 import { type HelperActions, helperActionsOn } from './helper-actions.ts';
+import { type RegistrationActions, registrationActionsOn } from './registration-actions.ts';
 import { Voice } from './voice.ts';
 
 export interface EnginePorts {
@@ -22,6 +23,7 @@ export type EngineNews = { readonly state: SessionState } | { readonly traffic: 
 
 export interface EngineControls extends Actions {
   readonly helpers: HelperActions;
+  readonly registration: RegistrationActions;
   state(): SessionState;
   erase(): Promise<void>;
 }
@@ -87,6 +89,7 @@ async function start(slot: number, { sender, worklet, page }: EnginePorts): Prom
   return proxy({
     ...actionsOn(engine),
     helpers: helperActionsOn(engine),
+    registration: registrationActionsOn(engine),
     state,
     erase() {
       engine.setOnline(false);

@@ -56,6 +56,7 @@ export async function startSession(slot: number): Promise<Session> {
     sound,
     // Comlink forwards a call on a nested object as it stands, though its types say otherwise.
     helpers: engine.helpers as unknown as Session['helpers'],
+    registration: engine.registration as unknown as Session['registration'],
     setName: (name) => engine.setName(name),
     createInvite: () => engine.createInvite(),
     cancelInvite: (id) => engine.cancelInvite(id),

@@ -4,6 +4,7 @@ import type { Plan } from '@sotto/shared/plan';
 import type { ClientView, ContactView, InviteView, LinkView, TickTraffic } from '@sotto/shared/view';
 import type { DeviceChoice, DeviceKind } from '../audio/devices.ts';
 import type { HelperActions } from '../engine/helper-actions.ts';
+import type { RegistrationActions } from '../engine/registration-actions.ts';
 
 /** The public figures of the server's plan. */
 export type PlanView = Plan;
@@ -80,6 +81,7 @@ export interface Session extends Actions {
   readonly state: ReadonlySignal<SessionState>;
   readonly sound: SoundControls;
   readonly helpers: HelperActions;
+  readonly registration: RegistrationActions;
   /** The last 256 ticks, oldest first. */
   readonly traffic: ReadonlySignal<readonly TickTraffic[]>;
   /** Deletes the identity, its contacts and its history from this browser. Reload the page afterwards. */
