@@ -29,7 +29,6 @@ interface Cost {
 /** One way to read the table, and what it has cost the server so far. */
 class Route {
   readonly cost: Cost = { workerSeconds: 0, coordinatorSeconds: 0 };
-  readonly tally = { wanted: 0, fetched: 0 };
   /** The size of the last real query and its answer. */
   trafficBytes = 0;
   readonly #table: RecordTable;
@@ -43,7 +42,14 @@ class Route {
   ) {
     this.#table = new RecordTable((scheme, width) => pool.table(scheme, width));
     const { queryBytes } = readSizes(shape);
-    this.#noise = Array.from({ length: clientsPerWave - 1 }, () => randomFillSync(new Uint8Array(queryBytes)));
+    this.#noise = Array.from({ length: clientsPerWave - 1 }, () =>
+      randomFillSync(new Uint8Array(queryBytes)),
+    );
+  }
+
+  async warmUp(): Promise<void> {
+    this.#table.publish(this.shape, this.records);
+    await this.#table.answer(this.#noise[0] as Uint8Array);
   }
 
   /** The next wave pays for spreading the records, sending them to the worker, and Prepare. */
@@ -67,7 +73,8 @@ class Route {
       if (Buffer.compare(record, expected) !== 0) throw new Error(`Record ${index} was decoded wrongly`);
     }
     // The code leaves a record out now and then. More than a few is a fault.
-    if (fetched.size < 0.9 * new Set(wanted).size) throw new Error(`Only ${fetched.size} of ${reads} records came`);
+    if (fetched.size < 0.9 * new Set(wanted).size)
+      throw new Error(`Only ${fetched.size} of ${reads} records came`);
     this.trafficBytes = read.query.length + answer.length;
   }
 
@@ -97,6 +104,8 @@ export async function measureReads(progress: (message: string) => void): Promise
 
     const separate = route(READS, false, CLIENTS / WAVES);
     const batched = route(READS, true, CLIENTS / WAVES);
+    // A server has published before, so neither route is charged for a worker's first use of its memory.
+    for (const each of [separate, batched]) await each.warmUp();
     await separate.publish();
     // Each turn has one wave of the separate reads, and a whole run of the batched ones from a new publication.
     for (let turn = 1; turn <= WAVES; turn++) {
@@ -113,7 +122,6 @@ export async function measureReads(progress: (message: string) => void): Promise
 
 function figures(single: Route, separate: Route, batched: Route): Figure[] {
   const seconds = ({ cost }: Route): number => cost.workerSeconds + cost.coordinatorSeconds;
-  console.error(separate.cost, batched.cost);
   return [
     {
       name: 'bytesPerRead262k',
@@ -127,5 +135,16 @@ function figures(single: Route, separate: Route, batched: Route): Figure[] {
       atLeast: 8,
       meaning: 'Processor time of worker and coordinator, with Prepare: separate reads over batched',
     },
+    {
+      name: 'batchGain64Worker',
+      value: separate.cost.workerSeconds / (batched.cost.workerSeconds / WAVES),
+      meaning: 'The same for the worker alone',
+    },
+    {
+      name: 'separateReadsSeconds',
+      value: seconds(separate),
+      meaning: 'Both processes, for the separate reads',
+    },
+    { name: 'batchedReadsSeconds', value: seconds(batched) / WAVES, meaning: 'And for the batched ones' },
   ];
 }

@@ -1,17 +1,12 @@
 /** One version of a table of records: its buckets, each a private table, and the queries that wait for them. */
 
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { PirScheme } from '@sotto/shared/pir';
-import { type Layout, layoutOf, type ReadShape } from '@sotto/shared/reads/layout';
+import type { Layout } from '@sotto/shared/reads/layout';
 import type { PrivateTable } from '../pir/private-table.ts';
+import { spread } from './spread.ts';
 
-/** How much is copied into a bucket before the event loop gets a turn. */
-const COPY_BYTES_PER_TURN = 2 ** 20;
 /** PIR queries with the private tables at once: enough for full batches, and well inside a table's own bounds. */
-const MAX_PARTS_IN_FLIGHT = 128;
+const MAX_PARTS_IN_FLIGHT = 64;
 const MAX_BYTES_IN_FLIGHT = 2 ** 25;
-
-export type TableMaker = (scheme: PirScheme, width: number) => PrivateTable;
 
 interface Call {
   readonly query: Uint8Array;
@@ -23,24 +18,20 @@ interface Call {
 }
 
 export class Publication {
-  readonly layout: Layout;
-  readonly #scheme: PirScheme;
-  /** Each is made when it is first read. */
+  /** One for each bucket, made when the first query comes. */
   readonly #tables: PrivateTable[] = [];
   readonly #waiting: Call[] = [];
   #serving = false;
-  #closed = false;
+  #retired = false;
   #partsInFlight = 0;
   #onPartDone: () => void = () => {};
 
   constructor(
-    shape: ReadShape,
+    readonly layout: Layout,
     private readonly records: Uint8Array,
-    private readonly makeTable: TableMaker,
-  ) {
-    this.layout = layoutOf(shape);
-    this.#scheme = shape.scheme;
-  }
+    /** Gives a private table that holds these rows. */
+    private readonly tableOf: (rows: Uint8Array) => PrivateTable,
+  ) {}
 
   /** `query` must have the right length. */
   answer(query: Uint8Array): Promise<Uint8Array> {
@@ -52,9 +43,10 @@ export class Publication {
     });
   }
 
-  close(): void {
-    this.#closed = true;
-    for (const table of this.#tables) table.close();
+  /** Hands back its tables, for the caller to close or use again. It opens no more. */
+  retire(): PrivateTable[] {
+    this.#retired = true;
+    return this.#tables.splice(0);
   }
 
   /** Takes all who wait through the buckets together, so that a worker reads each bucket once for many. */
@@ -65,6 +57,7 @@ export class Publication {
     while (this.#waiting.length > 0) {
       const calls = this.#waiting.splice(0);
       try {
+        if (this.#tables.length < this.layout.buckets) await this.#open();
         for (let bucket = 0; bucket < this.layout.buckets; bucket++) await this.#askBucket(bucket, calls);
       } catch (error) {
         for (const call of calls) fail(call, error as Error);
@@ -77,7 +70,8 @@ export class Publication {
     const { queriesPerBucket, sizes } = this.layout;
     const fitting = Math.ceil(MAX_BYTES_IN_FLIGHT / (sizes.keyBytes + sizes.selectorBytes));
     const most = Math.min(MAX_PARTS_IN_FLIGHT, fitting);
-    const table = this.#tables[bucket] ?? (await this.#open(bucket));
+    const table = this.#tables[bucket];
+    if (!table) throw new Error('The table was closed');
     for (const call of calls) {
       for (let index = 0; index < queriesPerBucket && !call.failed; index++) {
         while (this.#partsInFlight >= most) {
@@ -110,27 +104,10 @@ export class Publication {
     this.#onPartDone();
   }
 
-  async #open(bucket: number): Promise<PrivateTable> {
-    const rows = await this.#rowsOf(bucket);
-    if (this.#closed) throw new Error('The table was closed');
-    const table = this.makeTable(this.#scheme, this.layout.table.width);
-    this.#tables[bucket] = table;
-    void table.publish(0, rows);
-    return table;
-  }
-
-  async #rowsOf(bucket: number): Promise<Uint8Array> {
-    const { code } = this.layout;
-    const { rows, width } = this.layout.table;
-    if (!code && this.records.length === rows * width) return this.records;
-    const bytes = new Uint8Array(rows * width);
-    const rowsPerTurn = Math.ceil(COPY_BYTES_PER_TURN / Math.max(width, 256));
-    for (let position = 0; position < rows; position++) {
-      const from = (code?.rowAt(bucket, position) ?? position) * width;
-      bytes.set(this.records.subarray(from, from + width), position * width);
-      if ((position + 1) % rowsPerTurn === 0) await nextTurn();
-    }
-    return bytes;
+  async #open(): Promise<void> {
+    const buckets = await spread(this.layout, this.records);
+    if (this.#retired) throw new Error('The table was closed');
+    for (const rows of buckets.slice(this.#tables.length)) this.#tables.push(this.tableOf(rows));
   }
 }
 

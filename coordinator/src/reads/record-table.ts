@@ -1,8 +1,9 @@
 /** A table of records that clients read privately, one or many at a time, and the bounds on what may wait for it. */
 
-import { checkLength } from '@sotto/shared/pir';
-import type { ReadShape } from '@sotto/shared/reads/layout';
-import { Publication, type TableMaker } from './publication.ts';
+import { checkLength, type PirScheme } from '@sotto/shared/pir';
+import { type Layout, layoutOf, type ReadShape } from '@sotto/shared/reads/layout';
+import type { PrivateTable } from '../pir/private-table.ts';
+import { Publication } from './publication.ts';
 
 export const MAX_WAITING_QUERIES = 16_384;
 /** Counts the queries and their answers. */
@@ -10,26 +11,35 @@ export const MAX_WAITING_MIB = 512;
 /** A publication stays in memory for as long as a query waits for it. */
 export const MAX_PUBLICATIONS_IN_USE = 4;
 
+const tablesAlike = (a: Layout, b: Layout): boolean =>
+  a.scheme === b.scheme && a.table.width === b.table.width;
+
 export class RecordTable {
   #latest: Publication | undefined;
   /** How many queries wait for each publication that has any. */
   readonly #inUse = new Map<Publication, number>();
+  /** Tables that suit the latest publication. Using them again saves a worker from faulting in fresh memory. */
+  readonly #spare: PrivateTable[] = [];
+  #version = 0;
   #waitingQueries = 0;
   #waitingBytes = 0;
   #closed = false;
 
-  constructor(private readonly tables: TableMaker) {}
+  constructor(private readonly tables: (scheme: PirScheme, width: number) => PrivateTable) {}
 
   /**
    * Takes over `records`, and never changes them. No worker does anything until a query comes. Throws a
    * RangeError for a shape past the limits or the wrong number of bytes, and the last publication then stands.
    */
   publish(shape: ReadShape, records: Uint8Array): void {
-    const next = new Publication(shape, records, this.tables);
+    const layout = layoutOf(shape);
     checkLength(`A table of ${shape.records} records`, records, shape.records * shape.recordBytes);
     if (this.#closed) return;
-    if (this.#latest && !this.#inUse.has(this.#latest)) this.#latest.close();
-    this.#latest = next;
+    const last = this.#latest;
+    this.#latest = new Publication(layout, records, (rows) => this.#tableOf(layout, rows));
+    if (!last) return;
+    this.#keepSpare(tablesAlike(layout, last.layout) ? layout.buckets : 0);
+    if (!this.#inUse.has(last)) this.#retire(last);
   }
 
   /**
@@ -54,9 +64,31 @@ export class RecordTable {
   /** Rejects the queries that wait. */
   close(): void {
     this.#closed = true;
-    this.#latest?.close();
+    const last = this.#latest;
     this.#latest = undefined;
-    for (const publication of this.#inUse.keys()) publication.close();
+    if (last) this.#retire(last);
+    for (const publication of this.#inUse.keys()) this.#retire(publication);
+    this.#keepSpare(0);
+  }
+
+  #tableOf(layout: Layout, rows: Uint8Array): PrivateTable {
+    const spare = this.#latest && tablesAlike(layout, this.#latest.layout) ? this.#spare.shift() : undefined;
+    const table = spare ?? this.tables(layout.scheme, layout.table.width);
+    void table.publish(++this.#version, rows);
+    return table;
+  }
+
+  #retire(publication: Publication): void {
+    const latest = this.#latest?.layout;
+    for (const table of publication.retire()) {
+      const useful = latest && tablesAlike(latest, publication.layout) && this.#spare.length < latest.buckets;
+      if (useful) this.#spare.push(table);
+      else table.close();
+    }
+  }
+
+  #keepSpare(most: number): void {
+    for (const table of this.#spare.splice(most)) table.close();
   }
 
   #checkRoom(publication: Publication, bytes: number): void {
@@ -81,6 +113,6 @@ export class RecordTable {
       return;
     }
     this.#inUse.delete(publication);
-    if (publication !== this.#latest) publication.close();
+    if (publication !== this.#latest) this.#retire(publication);
   }
 }

@@ -9,7 +9,7 @@ export const COPIES = 3;
 
 /** The rows in a stripe, which is also the number of buckets in a copy. */
 export function stripeRowsFor(reads: number): number {
-  return reads <= COPIES ? 1 : Math.ceil(0.42 * reads) + 2;
+  return reads <= COPIES ? 1 : Math.ceil((2 * reads) / 5) + 2;
 }
 
 /** MurmurHash3's finaliser. It need only scatter: which rows a client wants never leaves the client. */
@@ -32,13 +32,8 @@ export class BatchCode {
   }
 
   bucketOf(row: number, copy: number): number {
-    return copy * this.stripeRows + ((row + this.#shift(this.positionOf(row), copy)) % this.stripeRows);
-  }
-
-  /** The inverse. In the last stripe it may give a row past the table's end, which stands for zeros. */
-  rowAt(bucket: number, position: number): number {
-    const shift = this.#shift(position, Math.floor(bucket / this.stripeRows));
-    return position * this.stripeRows + ((bucket + this.stripeRows - shift) % this.stripeRows);
+    const shift = scatter(COPIES * this.positionOf(row) + copy + 1) % this.stripeRows;
+    return copy * this.stripeRows + ((row + shift) % this.stripeRows);
   }
 
   /**
@@ -74,9 +69,5 @@ export class BatchCode {
       }
       return;
     }
-  }
-
-  #shift(stripe: number, copy: number): number {
-    return scatter(COPIES * stripe + copy + 1) % this.stripeRows;
   }
 }

@@ -28,6 +28,7 @@ export interface ReadShape {
  * common part and then those queries' own parts.
  */
 export interface Layout {
+  readonly scheme: PirScheme;
   /** Absent if the reads are separate. The whole table is then the only bucket. */
   readonly code: BatchCode | undefined;
   readonly buckets: number;
@@ -58,8 +59,8 @@ function costsNs(scheme: PirScheme, { rows, width }: TableShape): { prepare: num
     : { prepare: width * 20_000 * blocks, product: width * (45_000 + 400 * blocks) };
 }
 
-function serverNs(scheme: PirScheme, layout: Layout): number {
-  const { prepare, product } = costsNs(scheme, layout.table);
+function serverNs(layout: Layout): number {
+  const { prepare, product } = costsNs(layout.scheme, layout.table);
   const perBucket = prepare / CLIENTS_PER_PUBLICATION + layout.queriesPerBucket * product;
   return layout.buckets * perBucket + CARRY_NS * layout.queryBytes;
 }
@@ -90,7 +91,7 @@ function layOut({ scheme, records, recordBytes, reads, batched }: ReadShape, rec
   const sizes = pirSizes(scheme, table);
   const queryBytes = buckets * queriesPerBucket * (sizes.keyBytes + sizes.selectorBytes);
   const answerBytes = buckets * (sizes.commonBytes + queriesPerBucket * sizes.ownBytes);
-  return { code, buckets, queriesPerBucket, recordsPerRow, table, sizes, queryBytes, answerBytes };
+  return { scheme, code, buckets, queriesPerBucket, recordsPerRow, table, sizes, queryBytes, answerBytes };
 }
 
 /** The layouts that a PIR table can hold, with rows that fill each power of two as far as they can. */
@@ -108,7 +109,7 @@ function bestLayout(shape: ReadShape): Layout | undefined {
   const layouts = candidates(shape);
   const least = (among: Layout[], cost: (layout: Layout) => number): Layout | undefined =>
     among.sort((a, b) => cost(a) - cost(b))[0];
-  if (shape.batched) return least(layouts, (layout) => serverNs(shape.scheme, layout));
+  if (shape.batched) return least(layouts, serverNs);
   const work = ({ table }: Layout): number => costsNs(shape.scheme, table).product;
   const mostWork = MAX_WORK_FOR_TRAFFIC * Math.min(...layouts.map(work));
   const affordable = layouts.filter((layout) => work(layout) <= mostWork);
@@ -139,7 +140,7 @@ export function batchPays(shape: Omit<ReadShape, 'batched'>): boolean {
   const cost = (batched: boolean): number => {
     const layout = bestLayout({ ...shape, batched });
     const fits = layout && trafficBytes(layout) <= MAX_READ_BYTES;
-    return fits ? serverNs(shape.scheme, layout) : Number.POSITIVE_INFINITY;
+    return fits ? serverNs(layout) : Number.POSITIVE_INFINITY;
   };
   return cost(true) < cost(false);
 }

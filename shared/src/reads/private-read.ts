@@ -15,15 +15,14 @@ function checkWanted({ records, reads }: ReadShape, wanted: readonly number[]): 
   }
 }
 
-/** The row of the table that each PIR query asks for. */
-function chooseRows(shape: ReadShape, layout: Layout, wanted: readonly number[]): number[] {
+/** The row of the table that each PIR query asks for, if any. */
+function chooseRows(shape: ReadShape, layout: Layout, wanted: readonly number[]): (number | undefined)[] {
   const rows = new Set(wanted.map((record) => Math.floor(record / layout.recordsPerRow)));
   // Cover rows make an idle client place as many as a busy one. They come last, so they displace none.
   const count = Math.min(shape.reads, Math.ceil(shape.records / layout.recordsPerRow));
   for (let cover = 0; rows.size < count; cover++) rows.add(cover);
-  const { code } = layout;
-  if (code) return code.place(rows).map((row, bucket) => row ?? code.rowAt(bucket, 0));
-  return [...rows, ...Array.from({ length: shape.reads - count }, () => 0)];
+  const listed = [...rows];
+  return layout.code?.place(rows) ?? Array.from({ length: shape.reads }, (_, index) => listed[index]);
 }
 
 export class PrivateRead {
@@ -31,7 +30,7 @@ export class PrivateRead {
   readonly query: Uint8Array;
   readonly #recordBytes: number;
   readonly #layout: Layout;
-  readonly #parts: { readonly row: number; readonly query: Query }[] = [];
+  readonly #parts: { readonly row: number | undefined; readonly query: Query }[] = [];
   #wanted: readonly number[];
   #disposed = false;
 
@@ -47,7 +46,7 @@ export class PrivateRead {
       for (const [index, row] of chooseRows(shape, this.#layout, wanted).entries()) {
         const draft = pir.draft(shape.scheme, table.width);
         try {
-          const query = draft.aim(code?.positionOf(row) ?? row, table.rows);
+          const query = draft.aim(code?.positionOf(row ?? 0) ?? row ?? 0, table.rows);
           this.#parts.push({ row, query });
           const at = index * (sizes.keyBytes + sizes.selectorBytes);
           this.query.set(draft.key, at);
@@ -71,7 +70,7 @@ export class PrivateRead {
     const { queriesPerBucket, recordsPerRow, sizes, answerBytes } = this.#layout;
     checkLength('The answer', answer, answerBytes);
     const reader = new ByteReader(answer);
-    const rows = new Map<number, Uint8Array>();
+    const rows = new Map<number | undefined, Uint8Array>();
     let common: Uint8Array = new Uint8Array();
     for (const [index, { row, query }] of this.#parts.entries()) {
       if (index % queriesPerBucket === 0) common = reader.bytes(sizes.commonBytes);
