@@ -1,0 +1,127 @@
+/** The server's capacity at work: it measures the machine, hands out places, follows the ticks, and exports metrics. */
+import type { Server } from 'node:http';
+import { availableParallelism, totalmem } from 'node:os';
+import type { PirScheme } from '@sotto/shared/pir';
+import { CLOSE } from '@sotto/shared/wire/frames';
+import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
+import type { Config } from '../config.ts';
+import type { PublishReport } from '../pir/private-table.ts';
+import type { Log } from '../pir/supervisor.ts';
+import { Governor } from './governor.ts';
+import { measureSpeed } from './measure.ts';
+import { type Machine, REFERENCE_SPEED, type Speed } from './model.ts';
+import { type Place, Places } from './places.ts';
+import { boundSockets } from './strangers.ts';
+
+export interface Admission {
+  /** See `Places.take`. */
+  take(account: string, claimPriority?: () => boolean): Place | undefined;
+  /** The server has ended a connection, with this code from `CLOSE`. */
+  dismissed(code: number): void;
+  /** Gets the cost of each voice tick that had anyone to answer. */
+  measured(cost: PublishReport): void;
+  /** A voice tick's last answer has left, so long after the tick closed. */
+  finished(afterMs: number): void;
+}
+
+export interface AdmissionOptions {
+  readonly config: Config & { readonly minUsers?: number | undefined };
+  readonly metrics: Registry;
+  readonly log: Log & { info(fields: object, message: string): void };
+  readonly server: Server;
+}
+
+const TICK_SECONDS = [0.005, 0.01, 0.02, 0.04, 0.08, 0.12, 0.16, 0.24, 0.36, 0.48, 1, 2.4];
+const REASONS = new Map<number, string>(Object.entries(CLOSE).map(([name, code]) => [code, name]));
+/** A process measures itself once. */
+const SPEEDS = new Map<PirScheme, Promise<Speed>>();
+
+export async function startAdmission({ config, metrics, log, server }: AdmissionOptions): Promise<Admission> {
+  const { scheme, tickMs } = config.profile;
+  const measuring = SPEEDS.get(scheme) ?? measureSpeed(scheme);
+  SPEEDS.set(scheme, measuring);
+  const speed = await measuring.catch((error: unknown) => {
+    log.warn({ err: error }, "Can't measure this machine's speed, so the capacity starts from a guess");
+    return REFERENCE_SPEED;
+  });
+  const governor = new Governor({ ...config, machine: machineOf(config), speed });
+  log.info({ users: governor.limit, byMemory: governor.byMemory, speed }, 'capacity');
+  const places = new Places(() => governor.limit);
+  boundSockets(server, governor.byMemory);
+
+  const registers = [metrics];
+  const gauge = (name: string, help: string, read: () => number): void =>
+    void new Gauge({
+      name,
+      help,
+      registers,
+      collect() {
+        this.set(read());
+      },
+    });
+  let busyShare = 0;
+  gauge('sotto_users_online', 'Accounts with a connection.', () => places.taken);
+  gauge('sotto_users_waiting', 'Accounts with priority that wait for a place.', () => places.waiting);
+  gauge('sotto_capacity_users', 'How many accounts may be online now.', () => governor.limit);
+  gauge('sotto_capacity_memory_users', 'How many the memory and --max-users allow.', () => governor.byMemory);
+  gauge(
+    'sotto_tick_busy_ratio',
+    'How busy the workers or the event loop were in the last tick.',
+    () => busyShare,
+  );
+  const ticks = new Histogram({
+    name: 'sotto_tick_seconds',
+    help: "From a voice tick's close to its last answer.",
+    buckets: TICK_SECONDS,
+    registers,
+  });
+  const counter = (name: string, help: string, label: string): Counter =>
+    new Counter({ name, help, labelNames: [label], registers });
+  const work = counter('sotto_tick_worker_seconds_total', "The workers' time on voice ticks.", 'step');
+  const answers = counter('sotto_tick_answers_total', 'Voice answers that were due.', 'outcome');
+  const dismissals = counter(
+    'sotto_dismissals_total',
+    'Connections that the server refused or ended.',
+    'reason',
+  );
+  for (const reason of REASONS.values()) dismissals.inc({ reason }, 0);
+
+  let loop = performance.eventLoopUtilization();
+  let workerShare = 0;
+  return {
+    take: (account, claimPriority) => places.take(account, claimPriority),
+    dismissed: (code) => dismissals.inc({ reason: REASONS.get(code) ?? 'other' }),
+    measured({ prepareMs, productMs, answered, skipped }) {
+      work.inc({ step: 'prepare' }, prepareMs / 1000);
+      work.inc({ step: 'product' }, productMs / 1000);
+      answers.inc({ outcome: 'answered' }, answered);
+      answers.inc({ outcome: 'skipped' }, skipped);
+      workerShare = (prepareMs + productMs) / tickMs;
+    },
+    finished(afterMs) {
+      const before = loop;
+      loop = performance.eventLoopUtilization();
+      // A tick that ends in time may only have been waiting, for helpers or for a cluster's rows.
+      const overrun = afterMs > tickMs ? 1 : 0;
+      busyShare = Math.max(
+        workerShare,
+        overrun,
+        performance.eventLoopUtilization(loop, before).utilization || 0,
+      );
+      workerShare = 0;
+      ticks.observe(Math.max(0, afterMs) / 1000);
+      governor.observe(places.taken, busyShare);
+      places.advance();
+    },
+  };
+}
+
+function machineOf({ workers, threads, workerMemoryMib }: Config): Machine {
+  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  return {
+    // The event loop can have a core beside the workers' threads.
+    cores: Math.min(availableParallelism(), workers * threads + 1),
+    memoryBytes,
+    workerBytes: workerMemoryMib === undefined ? memoryBytes / 2 : workers * workerMemoryMib * 2 ** 20,
+  };
+}
