@@ -56,6 +56,10 @@ export class Seating<Holder> {
     return this.#seats;
   }
 
+  get vacant(): boolean {
+    return this.#free.length > 0;
+  }
+
   /** False if no row is free now. */
   seat(holder: Holder): boolean {
     const row = this.#free.pop();

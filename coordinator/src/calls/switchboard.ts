@@ -2,29 +2,22 @@
  * The server's side of calls: each tick it publishes everyone's mailboxes and returns their answers, and each
  * round it sends out everyone's tokens. It treats all members alike, as it can't tell who is in a call.
  */
-import { randomFillSync } from 'node:crypto';
-import {
-  channelOf,
-  PHASE,
-  type Profile,
-  queryTag,
-  roundOf,
-  TOKEN_BYTES,
-  tickTimeMs,
-} from '@sotto/shared/plan';
+import { channelOf, PHASE, type Profile, queryTag, roundOf, tickTimeMs } from '@sotto/shared/plan';
 import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
 import { type Beat, CLOSE, deliveryOf } from '@sotto/shared/wire/frames';
 import type { Member, Peer, Service } from '../connections/service.ts';
 import { Rejection } from '../connections/transport.ts';
 import type { PrivateTable, Reader } from '../pir/private-table.ts';
 import { Inbox } from './inbox.ts';
-import { Seating } from './seating.ts';
+import { LocalRows, type Rows } from './rows.ts';
 
 export interface SwitchboardOptions {
   readonly profile: Profile;
   readonly minRows: number;
   readonly maxRows: number;
   readonly table: PrivateTable;
+  /** A cluster's. Without them, the table holds this server's clients alone. */
+  readonly rows?: Rows | undefined;
   /** Whether the server runs an echo contact. */
   readonly echo?: boolean;
   now(): number;
@@ -52,7 +45,7 @@ export class Switchboard implements Service {
   readonly tickMs: number;
   readonly silenceMs = 15_000;
   readonly #options: SwitchboardOptions;
-  readonly #seating: Seating<Peer>;
+  readonly #rows: Rows;
   readonly #seated = new Map<Peer, Seated>();
   /** In order of arrival. */
   readonly #waiting = new Set<Peer>();
@@ -62,12 +55,12 @@ export class Switchboard implements Service {
     this.profile = options.profile;
     this.tickMs = options.profile.tickMs;
     this.#options = options;
-    this.#seating = new Seating({ ...options, channels: options.profile.channels });
+    this.#rows = options.rows ?? new LocalRows(options);
   }
 
   join(peer: Peer): Member {
     peer.supersede();
-    const excess = this.#seated.size + this.#waiting.size - this.#options.maxRows;
+    const excess = this.#seated.size + this.#waiting.size - this.#rows.limit;
     if (excess >= PRIORITY_PLACES || (excess >= 0 && !this.#options.claimPriority?.(peer.accountKey))) {
       throw new Rejection(CLOSE.full, 'the server is full');
     }
@@ -90,10 +83,11 @@ export class Switchboard implements Service {
         return deliveryOf(frame);
       },
       leave: () => {
-        this.#seated.get(peer)?.reader.close();
+        const seated = this.#seated.get(peer);
+        seated?.reader.close();
+        if (seated) this.#rows.release(seated.inbox);
         this.#seated.delete(peer);
         this.#waiting.delete(peer);
-        this.#seating.release(peer);
       },
     };
   }
@@ -101,14 +95,9 @@ export class Switchboard implements Service {
   /** Ticks must increase, and may skip. Resolves when this one's answers have gone out. */
   async close(tick: number): Promise<void> {
     const { profile, table } = this.#options;
-    this.#seating.enter(roundOf(profile, tick));
-    const published =
-      this.#seated.size > 0
-        ? table.publish(
-            tick,
-            this.#assemble(profile.mailboxBytes, true, (inbox) => inbox.takeMailbox(tick)),
-          )
-        : undefined;
+    if (this.#rows.exchange) await this.#rows.exchange(tick, this.#waiting.size);
+    this.#rows.enter(roundOf(profile, tick));
+    const published = this.#seated.size > 0 ? table.publish(tick, this.#rows.mailboxes(tick)) : undefined;
 
     // Answers carry the beat. Whoever is not getting answers needs it by itself.
     for (const [peer, { inbox, answeredTick }] of this.#seated) {
@@ -128,35 +117,24 @@ export class Switchboard implements Service {
 
   #dial(round: number): void {
     this.#dialedRound = round;
-    const tokens = this.#assemble(TOKEN_BYTES, false, (inbox) => inbox.takeToken(round));
+    const tokens = this.#rows.tokens(round);
     this.#broadcast(serverFrames.encode({ type: 'dial', round, tokens }));
-    this.#seating.review(round, this.#waiting.size);
-    const { announced } = this.#seating;
+    this.#rows.review(round, this.#waiting.size);
+    const { announced } = this.#rows;
     if (announced) this.#broadcast(serverFrames.encode({ type: 'capacity', ...announced }));
-  }
-
-  /** Empty and late rows are fresh random bytes, so that no reader can tell them from the others. */
-  #assemble(width: number, mirrored: boolean, take: (inbox: Inbox) => Uint8Array | undefined): Uint8Array {
-    const table = randomFillSync(new Uint8Array(this.#seating.capacity.rows * width));
-    for (const [peer, { row, mirror }] of this.#seating.seats) {
-      const seated = this.#seated.get(peer);
-      const content = seated && take(seated.inbox);
-      if (!content) continue;
-      table.set(content, row * width);
-      if (mirrored && mirror !== undefined) table.set(content, mirror * width);
-    }
-    return table;
   }
 
   #admit(): void {
     for (const peer of this.#waiting) {
-      if (!this.#seating.seat(peer)) return;
+      if (!this.#rows.vacant) return;
       this.#waiting.delete(peer);
-      this.#seated.set(peer, this.#equip(peer));
-      const plan = { ...this.profile, ...this.#seating.capacity };
+      const seated = this.#equip(peer);
+      this.#rows.seat(seated.inbox);
+      this.#seated.set(peer, seated);
+      const plan = { ...this.profile, ...this.#rows.capacity };
       const echo = this.#options.echo ?? false;
       peer.send(serverFrames.encode({ type: 'welcome', signature: peer.proof, echo, plan }), 'reliable');
-      const { announced } = this.#seating;
+      const { announced } = this.#rows;
       if (announced) peer.send(serverFrames.encode({ type: 'capacity', ...announced }), 'reliable');
     }
   }
