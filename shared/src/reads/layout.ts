@@ -55,7 +55,7 @@ const CARRY_NS = 0.7;
 function costsNs(scheme: PirScheme, { rows, width }: TableShape): { prepare: number; product: number } {
   const blocks = Math.ceil(rows / 2048);
   return scheme === 'matrix'
-    ? { prepare: width * (22_000 + 5000 * blocks), product: (width * (rows + 6144)) / 100 }
+    ? { prepare: width * (16_000 + 3500 * blocks), product: (width * (rows + 6144)) / 100 }
     : { prepare: width * 20_000 * blocks, product: width * (45_000 + 400 * blocks) };
 }
 
