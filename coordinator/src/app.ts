@@ -1,81 +1,215 @@
-/** Assembles a coordinator from its parts. It does not listen; closing the app stops all that it started. */
-import rateLimit from '@fastify/rate-limit';
+/** Assembles a coordinator from its parts. It does not listen for clients; closing the app stops all that it started. */
+import type { Server } from 'node:https';
 import Fastify, { type FastifyInstance, LogController } from 'fastify';
 import { Registry } from 'prom-client';
 import { callsPlugin } from './calls/plugin.ts';
-import { type Config, isLoopback } from './config.ts';
+import { startAdmission } from './capacity/admission.ts';
+import { type Cluster, joinCluster } from './cluster/index.ts';
+import type { Config } from './config.ts';
 import { Gateway } from './datagrams/gateway.ts';
 import { echoRoute } from './echo/route.ts';
+import { OperatorError } from './errors.ts';
 import { healthRoutes } from './health.ts';
 import { startLending } from './helpers/index.ts';
 import { messagesPlugin } from './messages/plugin.ts';
+import { listenForOrders } from './operations/control.ts';
+import { addGuards } from './operations/guards.ts';
+import { loggerOptions } from './operations/logging.ts';
+import { addGauge, addMetrics, serveMetrics } from './operations/metrics.ts';
+import { carryOut } from './operations/orders.ts';
+import { registrationRoute } from './operations/registration.ts';
 import { WEB_ROOT, WORKER_PROGRAM } from './paths.ts';
 import { WorkerPool } from './pir/pool.ts';
 import type { Services } from './services.ts';
 import { Accounts } from './storage/accounts.ts';
 import { openDatabase } from './storage/database.ts';
-import { localJournal } from './storage/journal.ts';
 import { loadServerKey } from './storage/server-key.ts';
-import { type Certificate, loadCertificate } from './tls.ts';
-import { webRoutes } from './web.ts';
+import { type Certificate, expiryOf, loadCertificate, watchCertificate } from './tls.ts';
+import { addSecurityHeaders, webRoutes } from './web.ts';
 
 export interface Coordinator {
   readonly app: FastifyInstance;
   readonly pool: WorkerPool;
+  readonly cluster: Cluster;
+  readonly services: Services;
+  /** Where metrics are served, if they are. */
+  readonly metricsPort: number | undefined;
+  /** Reports not ready, and refuses new sockets. Those that are open go on. */
+  drain(): void;
 }
 
-async function openNetwork(config: Config): Promise<[Certificate | undefined, Gateway | undefined]> {
-  return [await loadCertificate(config), config.udp && (await Gateway.open(config.udp, config.host))];
+/** For a whole request to arrive. A socket is free of it once it is open. */
+const REQUEST_TIMEOUT_MS = 30_000;
+
+/** What there is to stop, which is done in reverse. */
+class Teardown {
+  readonly #steps: (() => unknown)[] = [];
+
+  add(step: () => unknown): void {
+    this.#steps.push(step);
+  }
+
+  async run(): Promise<void> {
+    const step = this.#steps.pop();
+    if (!step) return;
+    try {
+      await step();
+    } finally {
+      await this.run();
+    }
+  }
 }
 
 export async function buildCoordinator(config: Config): Promise<Coordinator> {
-  const database = openDatabase(config.dataDir);
-  const serverKey = loadServerKey(database);
-  const [https, gateway] = await openNetwork(config).catch((error: unknown) => {
-    database.close();
+  const teardown = new Teardown();
+  let app: FastifyInstance | undefined;
+  try {
+    let started: Services | undefined;
+    // First, since it keeps a second server out of the folder.
+    const stopOrders = await listenForOrders(config.dataDir, async (order) => {
+      if (!started) throw new OperatorError('the server is starting or stopping. Try again in a moment');
+      await carryOut(started.accounts, order);
+    });
+    teardown.add(stopOrders);
+    const certificate = await loadCertificate(config);
+    app = newApp(config, certificate);
+    app.addHook('onClose', () => teardown.run());
+
+    const services = await startServices(app, config, teardown);
+    if (certificate) followRenewals(app.server as Server, certificate, services, teardown);
+    const coordinator = await addFeatures(app, services, teardown);
+    await services.cluster.start();
+    started = services;
+    teardown.add(() => {
+      started = undefined;
+    });
+    return coordinator;
+  } catch (error) {
+    // It may fail for the same cause, which is thrown below.
+    await app?.close().catch(() => undefined);
+    await teardown.run();
     throw error;
-  });
-  const app = Fastify({
+  }
+}
+
+function newApp(config: Config, https: Certificate | undefined): FastifyInstance {
+  return Fastify({
     ...(https && { https }),
-    logger: { level: config.logLevel, stream: process.stderr },
+    logger: loggerOptions(config),
     // A request's line would hold the user's address.
     logController: new LogController({ disableRequestLogging: true }),
+    trustProxy: config.trustedProxies.length > 0 && [...config.trustedProxies],
+    requestTimeout: REQUEST_TIMEOUT_MS,
     forceCloseConnections: true,
   }) as FastifyInstance;
+}
 
+async function startServices(
+  { log, server }: FastifyInstance,
+  config: Config,
+  teardown: Teardown,
+): Promise<Services> {
+  const metrics = new Registry();
+  const crashed = (error: unknown): void => log.error({ err: error }, 'internal error');
+  const membership = await joinCluster(config);
+  let cluster: Cluster | undefined;
+  teardown.add(() => (cluster ? undefined : membership.close()));
+  const database = openDatabase(config.dataDir);
+  teardown.add(() => database.close());
+  const serverKey = loadServerKey(database);
+  cluster = membership.attach({ database, log, metrics });
+  teardown.add(() => cluster?.close());
+
+  const admission = await startAdmission({ config, metrics, log, server });
   const pool = new WorkerPool({
     size: config.workers,
     threads: config.threads,
     memoryMib: config.workerMemoryMib,
     executable: WORKER_PROGRAM,
-    log: app.log,
+    log,
   });
-  const services: Services = {
+  teardown.add(() => pool.close());
+  const { journal } = cluster;
+  const accounts = new Accounts(database, {
+    journal,
+    registration: config.registration,
+    failed: (error) => log.warn({ err: error }, 'a new account could not be stored'),
+  });
+  return {
     config,
     database,
-    journal: localJournal,
+    journal,
+    cluster,
+    admission,
     serverKey,
-    accounts: new Accounts(database),
+    accounts,
     pool,
-    metrics: new Registry(),
-    log: app.log,
+    metrics,
+    log,
     now: Date.now,
-    crashed: (error) => app.log.error({ err: error }, 'internal error'),
+    crashed,
   };
-  const lending = startLending(services);
-  app.addHook('onClose', async () => {
-    lending.close();
-    gateway?.close();
-    await pool.close();
-    database.close();
-  });
+}
 
-  await app.register(rateLimit, { global: false, allowList: ({ ip }) => isLoopback(ip) });
-  await app.register(healthRoutes, { ready: () => pool.ready });
+/** New connections get the new certificate, and open ones stay. */
+function followRenewals(
+  server: Server,
+  first: Certificate,
+  { config, log, metrics }: Services,
+  teardown: Teardown,
+): void {
+  let expiresMs = expiryOf(first);
+  addGauge(
+    metrics,
+    'sotto_certificate_expiry_seconds',
+    'When the certificate in use expires.',
+    () => expiresMs / 1000,
+  );
+  if (config.tls.kind !== 'files') return;
+  const stop = watchCertificate(config, first, {
+    renewed(certificate) {
+      server.setSecureContext(certificate);
+      expiresMs = expiryOf(certificate);
+      log.info({ expires: new Date(expiresMs) }, 'the certificate was renewed');
+    },
+    refused: (reason) =>
+      log.error({ reason }, "the certificate's files have changed but can't be used, so the old one stays"),
+  });
+  teardown.add(stop);
+}
+
+async function addFeatures(
+  app: FastifyInstance,
+  services: Services,
+  teardown: Teardown,
+): Promise<Coordinator> {
+  const { config, pool, cluster, accounts, serverKey } = services;
+  const gateway = config.udp && (await Gateway.open(config.udp, config.host));
+  teardown.add(() => gateway?.close());
+  const lending = startLending(services);
+  teardown.add(() => lending.close());
+  const metrics = config.metrics && (await serveMetrics(services, config.metrics));
+  teardown.add(() => metrics?.close());
+
+  let draining = false;
+  const obstacle = (): string => {
+    if (draining) return 'draining';
+    if (!cluster.ready) return 'cut off from the cluster';
+    return pool.ready ? '' : 'waiting for workers';
+  };
+  addMetrics(app, services);
+  await addSecurityHeaders(app);
+  await addGuards(app, config, () => draining);
+
+  await app.register(healthRoutes, { ready: () => !obstacle(), reason: obstacle });
+  await app.register(registrationRoute, services);
   await app.register(callsPlugin, { services, lending, gateway });
   await app.register(messagesPlugin, { services, lending });
   await app.register(lending.routes);
-  if (config.echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey });
+  if (config.echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey, accounts });
   await app.register(webRoutes, { root: WEB_ROOT });
-  return { app, pool };
+  const drain = (): void => {
+    draining = true;
+  };
+  return { app, pool, cluster, services, metricsPort: metrics?.port, drain };
 }

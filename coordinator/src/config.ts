@@ -52,6 +52,8 @@ export interface Config {
   readonly profile: Profile;
   readonly minRows: number;
   readonly maxRows: number;
+  /** How many are let in, whatever the measured capacity. */
+  readonly minUsers: number | undefined;
   readonly maxPerAddress: number;
   /** Whether work is lent to volunteers. */
   readonly helpers: boolean;
@@ -124,6 +126,7 @@ export function readConfig(input: Settings, labels: Labels = {}): Config {
     profile,
     minRows: Math.min(given.minRows, maxUsers),
     maxRows: maxUsers,
+    minUsers: given.minUsers,
     maxPerAddress: given.maxPerAddress,
     helpers: given.helpers,
     helperReserve: given.helperReserve,

@@ -1,11 +1,16 @@
 /** `sotto serve`: listens, tells the operator where, and stops cleanly on a signal. */
+import { EventEmitter, once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { speechFormat } from '@sotto/shared/calls/mailbox';
 import encodeQr from 'qr';
 import { lanUrls, localUrl } from './addresses.ts';
 import { buildCoordinator, type Coordinator } from './app.ts';
+import { Outdated } from './cluster/index.ts';
 import { type Config, isLoopback } from './config.ts';
 import { releaseWebRtc } from './datagrams/gateway.ts';
 import { messageOf, OperatorError } from './errors.ts';
+
+const STOP_TIMEOUT_MS = 20_000;
 
 export interface RunningServer extends Coordinator {
   readonly url: string;
@@ -13,7 +18,8 @@ export interface RunningServer extends Coordinator {
 
 /** Resolves once the workers answer. */
 export async function startServer(config: Config): Promise<RunningServer> {
-  const { app, pool } = await buildCoordinator(config);
+  const coordinator = await buildCoordinator(config);
+  const { app, pool } = coordinator;
   try {
     await app.listen({ host: config.host, port: config.port });
     await pool.whenReady();
@@ -21,7 +27,7 @@ export async function startServer(config: Config): Promise<RunningServer> {
     await app.close();
     throw new OperatorError(explain(error, config));
   }
-  return { app, pool, url: localUrl(config, app.server) };
+  return { ...coordinator, url: localUrl(config, app.server) };
 }
 
 function explain(error: unknown, { host, port }: Config): string {
@@ -39,26 +45,59 @@ function explain(error: unknown, { host, port }: Config): string {
   }
 }
 
+/** One signal drains and then stops. Another cuts the draining short. */
 export async function serve(config: Config): Promise<void> {
-  const server = await startServer(config);
-  const stopped = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
-  console.log(banner(config, server).join('\n'));
-  await stopped;
-  await server.app.close();
-  releaseWebRtc();
+  const signals = new EventEmitter();
+  const nextSignal = (): Promise<undefined> => once(signals, 'stop').then(() => undefined);
+  try {
+    for (let first = true; ; first = false) {
+      // Until it has started, a signal ends the process at once, and nobody is there to be told.
+      const server = await startServer(config);
+      const relay = (): void => void signals.emit('stop');
+      process.on('SIGINT', relay).on('SIGTERM', relay);
+      if (first) console.log(banner(config, server).join('\n'));
+
+      const failure = await Promise.race([nextSignal(), server.cluster.failed]);
+      if (!failure) await drain(server, config.drainMs, nextSignal());
+      await stop(server);
+      if (!failure) return;
+      if (!(failure instanceof Outdated)) throw failure;
+      server.app.log.warn(failure.message);
+      process.off('SIGINT', relay).off('SIGTERM', relay);
+    }
+  } finally {
+    releaseWebRtc();
+  }
 }
 
-function banner(config: Config, { app, url }: RunningServer): string[] {
+async function drain(server: RunningServer, drainMs: number, cutShort: Promise<unknown>): Promise<void> {
+  server.drain();
+  server.app.log.info({ drainMs }, 'stopping');
+  await Promise.race([cutShort, sleep(drainMs, undefined, { ref: false })]);
+}
+
+async function stop({ app }: RunningServer): Promise<void> {
+  const deadline = setTimeout(() => {
+    app.log.error(`could not stop within ${STOP_TIMEOUT_MS / 1000} s`);
+    process.exit(1);
+  }, STOP_TIMEOUT_MS);
+  await app.close().finally(() => clearTimeout(deadline));
+}
+
+function banner(config: Config, { app, url, metricsPort }: RunningServer): string[] {
   const lines = [`Sotto is ready at ${url}`];
   if (config.lan) {
     const urls = lanUrls(config, app.server);
     if (urls[0]) lines.push(`On this network: ${urls.join('  ')}`, encodeQr(urls[0], 'term'));
     else lines.push('This machine has no address on a network, so no other device can join.');
   }
+  if (config.metrics) lines.push(`Metrics are at /metrics on port ${metricsPort} of ${config.metrics.host}.`);
+  if (config.registration === 'code')
+    lines.push('New people need a code. Make one with `sotto codes create`.');
   if (config.tls.kind === 'self-signed') {
     lines.push('The certificate is self-signed, so each browser warns once. Choose to go on.');
   }
-  if (config.tls.kind === 'none' && !isLoopback(config.host)) {
+  if (config.tls.kind === 'none' && !isLoopback(config.host) && config.trustedProxies.length === 0) {
     lines.push('Other devices need HTTPS: use --lan, --tls-cert and --tls-key, or a proxy in front.');
   }
   if (!speechFormat(config.profile)) {

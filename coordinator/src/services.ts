@@ -1,6 +1,8 @@
 /** What the coordinator gives each of its features. */
 import type { FastifyBaseLogger } from 'fastify';
 import type { Registry } from 'prom-client';
+import type { Admission } from './capacity/admission.ts';
+import type { Cluster } from './cluster/index.ts';
 import type { Config } from './config.ts';
 import type { WorkerPool } from './pir/pool.ts';
 import type { Accounts } from './storage/accounts.ts';
@@ -13,6 +15,8 @@ export interface Services {
   /** For reading. Changes go through the journal. */
   readonly database: Database;
   readonly journal: Journal;
+  readonly cluster: Cluster;
+  readonly admission: Admission;
   readonly serverKey: ServerKey;
   readonly accounts: Accounts;
   readonly pool: WorkerPool;

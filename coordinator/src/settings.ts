@@ -9,7 +9,7 @@ import { z } from 'zod';
 export const DEFAULTS = {
   port: 8080,
   data: 'sotto-data',
-  maxUsers: { matrix: 2048, fastpir: 32 },
+  maxUsers: { matrix: 8192, fastpir: 32 },
   maxPerAddress: 64,
   minRows: 64,
   helperReserve: 10,
@@ -123,6 +123,11 @@ const people = {
     'number',
     whole(PLAN_LIMITS.rows).optional(),
     `most people online at once (default: ${DEFAULTS.maxUsers.matrix}, or ${DEFAULTS.maxUsers.fastpir} with fastpir)`,
+  ),
+  minUsers: setting(
+    'number',
+    whole([1, PLAN_LIMITS.rows[1]]).optional(),
+    'let this many in however slow the machine seems (default: 64, or 8 with fastpir)',
   ),
   maxPerAddress: setting(
     'number',

@@ -18,6 +18,8 @@ const DAY_MS = 86_400_000;
 const LIFETIME_MS = 365 * DAY_MS;
 const RENEW_BEFORE_MS = 30 * DAY_MS;
 
+const WATCH_MS = 2000;
+
 export async function loadCertificate({ tls, dataDir, host }: Config): Promise<Certificate | undefined> {
   if (tls.kind === 'none') return undefined;
   if (tls.kind === 'self-signed') return selfSigned(dataDir, ['localhost', '127.0.0.1', ...lanHosts(host)]);
@@ -41,6 +43,40 @@ export async function loadCertificate({ tls, dataDir, host }: Config): Promise<C
     );
   }
   return certificate;
+}
+
+export const expiryOf = ({ cert }: Certificate): number => Date.parse(new X509Certificate(cert).validTo);
+
+export interface RenewalListener {
+  renewed(certificate: Certificate): void;
+  /** The files can't be used, so the last good certificate stays. Told once for each fault. */
+  refused(reason: string): void;
+}
+
+/**
+ * Follows the operator's files, and returns the function that stops. It reads them again and again, since they are
+ * often behind links that are swapped, which no notification reports.
+ */
+export function watchCertificate(config: Config, first: Certificate, listener: RenewalListener): () => void {
+  let current = first;
+  let fault = { reason: '', seen: 0 };
+  const look = async (): Promise<void> => {
+    try {
+      const found = await loadCertificate(config);
+      if (found && (found.cert !== current.cert || found.key !== current.key)) {
+        listener.renewed(found);
+        current = found;
+      }
+      fault = { reason: '', seen: 0 };
+    } catch (error) {
+      const reason = messageOf(error);
+      fault = { reason, seen: reason === fault.reason ? fault.seen + 1 : 1 };
+      // Seen once, it may be a renewal that has written only one of its two files.
+      if (fault.seen === 2) listener.refused(reason);
+    }
+  };
+  const timer = setInterval(look, WATCH_MS).unref();
+  return () => clearInterval(timer);
 }
 
 /** It is kept for as long as it fits, so that each device has to accept it only once. */

@@ -32,7 +32,8 @@ test('the page is isolated, and only files named by their content are cached for
   });
   expect(page['content-security-policy'].split(';')).toEqual(
     expect.arrayContaining([
-      "default-src 'self'",
+      "default-src 'none'",
+      "connect-src 'self'",
       "script-src 'self' 'wasm-unsafe-eval'",
       "frame-ancestors 'none'",
     ]),

@@ -1,6 +1,6 @@
 /** All connections to one service. It does no IO and keeps no time of its own, so simulations run it too. */
 import { CLOSE } from '@sotto/shared/wire/frames';
-import type { Accounts } from '../storage/accounts.ts';
+import { type Accounts, disabledRejection } from '../storage/accounts.ts';
 import type { ServerKey } from '../storage/server-key.ts';
 import { Connection, type ConnectionContext } from './connection.ts';
 import type { Peer, Service } from './service.ts';
@@ -20,19 +20,31 @@ export class Hub {
   /** Each connection, with its account's key in hex once it has superseded the account's others. */
   readonly #connections = new Map<Connection, string | undefined>();
   readonly #byAccount = new Map<string, Connection>();
+  /** The key that each has proved, whether or not it has superseded others. */
+  readonly #keys = new Map<Connection, Uint8Array>();
 
   constructor(options: HubOptions) {
     this.#options = options;
     this.#context = {
       ...options,
-      signIn: (accountKey, proof, connection) =>
-        options.service.join(this.#peer(accountKey, proof, connection)),
+      signIn: (accountKey, proof, connection) => {
+        options.accounts.admit(accountKey);
+        this.#keys.set(connection, accountKey);
+        return options.service.join(this.#peer(accountKey, proof, connection));
+      },
       ended: (connection) => {
         const account = this.#connections.get(connection);
         if (account !== undefined) this.#byAccount.delete(account);
         this.#connections.delete(connection);
+        this.#keys.delete(connection);
       },
     };
+    options.accounts.onDisabled((disabled) => {
+      const { code, message } = disabledRejection();
+      for (const [connection, key] of this.#keys) {
+        if (Buffer.compare(key, disabled) === 0) connection.close(code, message);
+      }
+    });
   }
 
   accept(transport: ServerTransport): ServerTransportListener {
@@ -68,7 +80,7 @@ export class Hub {
         this.#byAccount.set(account, connection);
         this.#connections.set(connection, account);
       },
-      enrol: () => void (accounts.find(accountKey) ?? accounts.add(accountKey, now())),
+      enrol: () => accounts.enrol(accountKey, now()),
       send: (bytes, delivery) => connection.send(bytes, delivery),
       close: (code, reason) => connection.close(code, reason),
     };

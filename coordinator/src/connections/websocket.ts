@@ -4,6 +4,7 @@ import type { Server } from 'node:http';
 import websocket from '@fastify/websocket';
 import { CLOSE } from '@sotto/shared/wire/frames';
 import type { FastifyInstance } from 'fastify';
+import type {} from '../operations/metrics.ts';
 import { Origins } from './origins.ts';
 import type { ServerTransport, ServerTransportListener } from './transport.ts';
 
@@ -33,7 +34,7 @@ function socketsOf(http: Server): Map<string, Server> {
   SOCKETS.set(http, sockets);
   http.on('upgrade', (request, socket, head) => {
     const [path = ''] = (request.url ?? '').split('?');
-    const server = sockets.get(path);
+    const server = request.method === 'GET' ? sockets.get(path) : undefined;
     if (server) server.emit('upgrade', request, socket, head);
     else socket.on('error', () => undefined).end('HTTP/1.1 404 Not Found\r\n\r\n', () => socket.destroy());
   });
@@ -50,8 +51,16 @@ export async function websocketRoute(
   const upgrades = socketsOf(app.server);
   upgrades.set(path, server);
   await app.register(websocket, {
-    // Compression would make sizes depend on content.
-    options: { server, maxPayload: maxFrameBytes, perMessageDeflate: false, autoPong: false },
+    options: {
+      server,
+      maxPayload: maxFrameBytes,
+      // Each piece costs memory, however few bytes it holds.
+      maxFragments: 64,
+      maxBufferedChunks: 256 + Math.ceil(maxFrameBytes / 256),
+      // Compression would make sizes depend on content.
+      perMessageDeflate: false,
+      autoPong: false,
+    },
     // `ws` has by then closed the connection with a code that names the fault.
     errorHandler: (error) => app.log.debug({ code: (error as NodeJS.ErrnoException).code }, 'socket error'),
     preClose(done) {
@@ -65,10 +74,16 @@ export async function websocketRoute(
   app.get(path, { websocket: true, config: { rateLimit } }, (socket, request) => {
     const leave = origins.enter(request.ip);
     if (!leave) {
+      app.socketCounts?.crowded(path);
       socket.close(CLOSE.full, `over ${maxPerAddress} connections from this address`);
+      setTimeout(() => socket.terminate(), CLOSE_TIMEOUT_MS).unref();
       return;
     }
-    socket.on('close', leave);
+    app.socketCounts?.opened(path);
+    socket.on('close', () => {
+      leave();
+      app.socketCounts?.closed(path);
+    });
     const transport: ServerTransport = {
       get queuedBytes() {
         return socket.bufferedAmount;

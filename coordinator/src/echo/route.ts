@@ -1,9 +1,13 @@
 /** The route by which a page swaps an invite for the echo contact's reply. It runs the echo while the server listens. */
 import { join } from 'node:path';
+import { derive, SigningKey } from '@sotto/shared/keys';
+import { newVault } from '@sotto/shared/vault';
 import { ECHO_PATH } from '@sotto/shared/wire/frames';
 import type { FastifyInstance } from 'fastify';
 import { localUrl } from '../addresses.ts';
+import { FileStore } from '../client/file-store.ts';
 import type { Config } from '../config.ts';
+import type { Accounts } from '../storage/accounts.ts';
 import { EchoSupervisor } from './supervisor.ts';
 
 const MAX_INVITE_CHARACTERS = 4096;
@@ -17,18 +21,33 @@ const text = (name: string): object => ({
 export interface EchoRouteOptions {
   readonly config: Config;
   readonly serverKey: Uint8Array;
+  readonly accounts: Accounts;
+}
+
+/** Makes the echo's identity if it has none, so that the server knows its key before it connects. */
+async function accountKeyIn(dir: string): Promise<Uint8Array> {
+  const store = new FileStore(dir);
+  const { vault: kept } = await store.load();
+  const vault = kept ?? newVault(Date.now());
+  if (!kept) await store.save(vault);
+  return new SigningKey(derive(vault.seed, 'account key')).publicKey;
 }
 
 export async function echoRoute(
   app: FastifyInstance,
-  { config, serverKey }: EchoRouteOptions,
+  { config, serverKey, accounts }: EchoRouteOptions,
 ): Promise<void> {
+  const dir = join(config.dataDir, 'echo');
+  await accountKeyIn(dir).then(
+    (key) => accounts.vouchFor(key),
+    (error: unknown) => app.log.warn({ err: error }, "can't read the echo contact's identity"),
+  );
   const echo = new EchoSupervisor(app.log);
   app.addHook('onListen', async () => {
     echo.start({
       serverUrl: localUrl(config, app.server),
       serverKey: Buffer.from(serverKey).toString('base64'),
-      dir: join(config.dataDir, 'echo'),
+      dir,
     });
   });
   app.addHook('onClose', () => echo.stop());

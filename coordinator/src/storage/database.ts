@@ -21,10 +21,21 @@ export const MIGRATIONS: readonly string[] = [
    ) STRICT;`,
   HELPERS_SCHEMA,
   MESSAGES_SCHEMA,
+  // A ban has a table of its own, so that it outlives its account.
+  `CREATE TABLE bans (public_key BLOB PRIMARY KEY CHECK (length(public_key) = 32)) STRICT, WITHOUT ROWID;
+   CREATE TABLE codes (
+     id TEXT PRIMARY KEY,
+     hash TEXT NOT NULL UNIQUE,
+     uses_left INTEGER NOT NULL,
+     expires_ms INTEGER NOT NULL
+   ) STRICT;
+   ALTER TABLE accounts ADD COLUMN code_id TEXT;`,
 ];
 
+export const databasePath = (dataDir: string): string => join(dataDir, 'sotto.db');
+
 export function openDatabase(dataDir: string, migrations: readonly string[] = MIGRATIONS): Database {
-  const path = join(dataDir, 'sotto.db');
+  const path = databasePath(dataDir);
   let database: Database | undefined;
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });

@@ -37,7 +37,7 @@ class Rig {
     };
     this.hub = new Hub({
       serverKey: newAccount(),
-      accounts: { find: (key) => key.join() },
+      accounts: { admit() {}, enrol() {}, onDisabled() {} },
       service: new Switchboard({ profile: PROFILES.talk, minRows: ROWS, maxRows: 8, table, now }),
       now,
       crashed: (error) => expect.unreachable(String(error)),

@@ -15,7 +15,7 @@ import { testServer } from '../support.ts';
 import { authFor, Client } from './client.ts';
 
 const data = mkdtempSync(join(tmpdir(), 'sotto-'));
-const server = await startServer(readConfig({ port: 0, data, echo: false, workers: 1, minRows: 8 }));
+const server = await startServer(readConfig({ port: 0, data, echo: false, minRows: 8, maxUsers: 2048 }));
 
 const bystander = { answers: 0, welcomes: 0 };
 const command = driveSender(nodeHost(server.url), ({ type }) => {

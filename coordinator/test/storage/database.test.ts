@@ -21,7 +21,7 @@ function using(dir, migrations, use) {
 const KEY = Buffer.alloc(32, 1);
 const addAccount = (database) => new Accounts(database).find(KEY) ?? new Accounts(database).add(KEY, 0);
 const accounts = (database) => database.prepare('SELECT * FROM accounts').all();
-const ACCOUNT = { id: 1, public_key: Buffer.alloc(32, 1), created_day: 0 };
+const ACCOUNT = { id: 1, public_key: Buffer.alloc(32, 1), created_day: 0, code_id: null };
 
 test('an upgrade keeps the data, and runs once', () => {
   const dir = scratch();
