@@ -2,7 +2,6 @@
 import type { Server } from 'node:http';
 import { availableParallelism, totalmem } from 'node:os';
 import type { PirScheme } from '@sotto/shared/pir';
-import { CLOSE } from '@sotto/shared/wire/frames';
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import type { Config } from '../config.ts';
 import type { PublishReport } from '../pir/private-table.ts';
@@ -16,8 +15,6 @@ import { boundSockets } from './strangers.ts';
 export interface Admission {
   /** See `Places.take`. */
   take(account: string, claimPriority?: () => boolean): Place | undefined;
-  /** The server has ended a connection, with this code from `CLOSE`. */
-  dismissed(code: number): void;
   /** Gets the cost of each voice tick that had anyone to answer. */
   measured(cost: PublishReport): void;
   /** A voice tick's last answer has left, so long after the tick closed. */
@@ -32,7 +29,6 @@ export interface AdmissionOptions {
 }
 
 const TICK_SECONDS = [0.005, 0.01, 0.02, 0.04, 0.08, 0.12, 0.16, 0.24, 0.36, 0.48, 1, 2.4];
-const REASONS = new Map<number, string>(Object.entries(CLOSE).map(([name, code]) => [code, name]));
 /** A process measures itself once. */
 const SPEEDS = new Map<PirScheme, Promise<Speed>>();
 
@@ -79,18 +75,20 @@ export async function startAdmission({ config, metrics, log, server }: Admission
     new Counter({ name, help, labelNames: [label], registers });
   const work = counter('sotto_tick_worker_seconds_total', "The workers' time on voice ticks.", 'step');
   const answers = counter('sotto_tick_answers_total', 'Voice answers that were due.', 'outcome');
-  const dismissals = counter(
-    'sotto_dismissals_total',
-    'Connections that the server refused or ended.',
-    'reason',
-  );
-  for (const reason of REASONS.values()) dismissals.inc({ reason }, 0);
+  const refusals = new Counter({
+    name: 'sotto_capacity_refusals_total',
+    help: 'Connections refused because every place was taken.',
+    registers,
+  });
 
   let loop = performance.eventLoopUtilization();
   let workerShare = 0;
   return {
-    take: (account, claimPriority) => places.take(account, claimPriority),
-    dismissed: (code) => dismissals.inc({ reason: REASONS.get(code) ?? 'other' }),
+    take(account, claimPriority) {
+      const place = places.take(account, claimPriority);
+      if (!place) refusals.inc();
+      return place;
+    },
     measured({ prepareMs, productMs, answered, skipped }) {
       work.inc({ step: 'prepare' }, prepareMs / 1000);
       work.inc({ step: 'product' }, productMs / 1000);

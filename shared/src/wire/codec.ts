@@ -1,16 +1,9 @@
 /** Frames to bytes and back. It checks their form; sizes that follow from the plan are checked on use. */
-import { ByteReader, type Field, FormatError, pack, u8, u16, u32, u48 } from '../bytes.ts';
+import { type ByteReader, type Field, u8, u16, u32, u48 } from '../bytes.ts';
 import { PIR_SCHEMES } from '../pir.ts';
 import { type Capacity, type Plan, PlanError, TOKEN_BYTES } from '../plan.ts';
-import type { Beat, ClientFrame, FrameOf, ServerFrame } from './frames.ts';
-
-interface Format<Frame> {
-  readonly code: number;
-  write(frame: Frame): Field[];
-  read(input: ByteReader): Omit<Frame, 'type'>;
-}
-
-type Formats<Frame extends { type: string }> = { readonly [T in Frame['type']]: Format<FrameOf<T>> };
+import { type Codec, codec, type Formats } from './formats.ts';
+import type { Beat, ClientFrame, ServerFrame } from './frames.ts';
 
 const CLIENT_FORMATS: Formats<ClientFrame> = {
   auth: {
@@ -130,33 +123,6 @@ const SERVER_FORMATS: Formats<ServerFrame> = {
     read: (r) => ({ round: r.u48(), tokens: r.rest() }),
   },
 };
-
-export interface Codec<Frame> {
-  encode(frame: Frame): Uint8Array<ArrayBuffer>;
-  /** Throws a `FormatError` that says what is wrong. The frame's byte strings are views of `bytes`. */
-  decode(bytes: Uint8Array): Frame;
-}
-
-function codec<Frame extends { type: string }>(formats: Formats<Frame>): Codec<Frame> {
-  // Each format is typed for its own frame; looked up by a type that is known only at run time, it can't be.
-  const byType = formats as unknown as Record<Frame['type'], Format<Frame>>;
-  const byCode = new Map(Object.entries<Format<Frame>>(byType).map((entry) => [entry[1].code, entry]));
-  return {
-    encode(frame) {
-      const format = byType[frame.type as Frame['type']];
-      return pack([u8(format.code), ...format.write(frame)]);
-    },
-    decode(bytes) {
-      const input = new ByteReader(bytes);
-      const code = input.u8();
-      const entry = byCode.get(code);
-      if (!entry) throw new FormatError(`unknown frame type ${code}`);
-      const frame = { type: entry[0], ...entry[1].read(input) } as Frame;
-      input.end();
-      return frame;
-    },
-  };
-}
 
 export const clientFrames: Codec<ClientFrame> = codec<ClientFrame>(CLIENT_FORMATS);
 export const serverFrames: Codec<ServerFrame> = codec<ServerFrame>(SERVER_FORMATS);
