@@ -1,4 +1,5 @@
 /** Calls, as a plugin: the switchboard, its clock and its socket. */
+import { tickTimeMs } from '@sotto/shared/plan';
 import { SOCKET_PATH } from '@sotto/shared/wire/frames';
 import type { FastifyInstance } from 'fastify';
 import { startClock } from '../clock.ts';
@@ -9,7 +10,7 @@ import type { Gateway } from '../datagrams/gateway.ts';
 import type { Lending } from '../helpers/index.ts';
 import type { Services } from '../services.ts';
 import { maxFrameBytes } from './inbox.ts';
-import { Switchboard } from './switchboard.ts';
+import { Switchboard, WAITING } from './switchboard.ts';
 
 export interface CallsOptions {
   readonly services: Services;
@@ -22,18 +23,29 @@ export async function callsPlugin(
   { services, lending, gateway }: CallsOptions,
 ): Promise<void> {
   const { profile, minRows, maxRows, maxPerAddress, echo } = services.config;
+  const { admission, cluster, now } = services;
+  const claimPriority = (accountKey: Uint8Array): boolean => lending.claimPriority(accountKey);
   const switchboard = new Switchboard({
     profile,
     minRows,
     maxRows,
     echo,
     table: lending.table('voice', profile.scheme, profile.mailboxBytes, profile.tickMs),
-    now: services.now,
-    claimPriority: (accountKey) => lending.claimPriority(accountKey),
-    measured: (cost) => app.log.debug(cost, 'tick'),
+    rows: cluster.rows,
+    now,
+    claimPriority,
+    measured(cost) {
+      admission.measured(cost);
+      app.log.debug(cost, 'tick');
+    },
   });
-  const hub = new Hub({ ...services, service: switchboard });
-  const stopClock = startClock(profile.tickMs, (tick) => void hub.tick(tick).catch(services.crashed));
+  const service = cluster.share('calls', switchboard);
+  const hub = new Hub({ ...services, service, line: { claimPriority, notice: WAITING } });
+  const close = async (tick: number): Promise<void> => {
+    await hub.tick(tick);
+    admission.finished(now() - tickTimeMs(profile, tick));
+  };
+  const stopClock = startClock(profile.tickMs, (tick) => void close(tick).catch(services.crashed));
   app.addHook('onClose', async () => stopClock());
 
   await app.register(websocketRoute, {

@@ -35,7 +35,7 @@ interface Seated {
   answeredTick: number;
 }
 
-const WAITING = serverFrames.encode({ type: 'waiting' });
+export const WAITING: Uint8Array = serverFrames.encode({ type: 'waiting' });
 const WAITING_NOTICE_MS = 4000;
 /** The most accounts with priority that wait at a full server. */
 const PRIORITY_PLACES = 256;

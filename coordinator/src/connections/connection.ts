@@ -26,7 +26,11 @@ export const CONNECTION_LIMITS = {
   queuedAnswers: 3,
   /** Unsent bytes, beyond the frame at hand, at which a client is cut off. */
   queuedBytes: 4 * 2 ** 20,
+  /** So is one that takes nothing for this long. The system's own buffer for it is then full, and may be megabytes. */
+  stalledMs: 30_000,
 } as const;
+
+const NOT_READING = 'the client does not read what it is sent';
 
 export interface ConnectionContext {
   readonly serverKey: ServerKey;
@@ -45,12 +49,16 @@ export class Connection implements ServerTransportListener {
   #member: Member | undefined;
   #open = true;
   #heardAtMs: number;
+  /** When its queue was last seen empty or shorter, and how long that was at the last look. */
+  #drainedAtMs: number;
+  #lastQueuedBytes = 0;
   readonly #rate: RateLimit;
 
   constructor(transport: ServerTransport, context: ConnectionContext) {
     this.#transport = transport;
     this.#context = context;
     this.#heardAtMs = context.now();
+    this.#drainedAtMs = this.#heardAtMs;
     const { framesPerTick, burstMs } = CONNECTION_LIMITS;
     this.#rate = new RateLimit(context.service.tickMs / framesPerTick, burstMs);
     this.#hello = {
@@ -62,6 +70,15 @@ export class Connection implements ServerTransportListener {
       challenge: randomBytes(32),
     };
     this.send(serverFrames.encode(this.#hello), 'reliable');
+  }
+
+  get queuedBytes(): number {
+    return this.#transport.queuedBytes;
+  }
+
+  /** Replaces the member that it signed in as, which only waited. */
+  become(join: () => Member): void {
+    this.#guarded(() => this.#adopt(join()));
   }
 
   frame(bytes: Uint8Array): void {
@@ -93,19 +110,26 @@ export class Connection implements ServerTransportListener {
     this.#transport.close(code, reason);
   }
 
-  /** Closes the connection if it has been silent too long. One that waits for a row has nothing to say. */
-  expire(nowMs: number): void {
+  /** Closes the connection if it has been silent or stalled too long. Otherwise it returns the unsent bytes. */
+  review(nowMs: number): number {
+    // One that waits for room has nothing to say.
     if (this.#member?.waiting) this.#heardAtMs = nowMs;
     const { silenceMs } = this.#member ? this.#context.service : CONNECTION_LIMITS;
-    if (nowMs - this.#heardAtMs > silenceMs)
+    const { queuedBytes } = this.#transport;
+    if (queuedBytes === 0 || queuedBytes < this.#lastQueuedBytes) this.#drainedAtMs = nowMs;
+    this.#lastQueuedBytes = queuedBytes;
+    if (nowMs - this.#heardAtMs > silenceMs) {
       this.close(CLOSE.tooSlow, `nothing came for ${silenceMs / 1000} s`);
+    } else if (nowMs - this.#drainedAtMs > CONNECTION_LIMITS.stalledMs)
+      this.close(CLOSE.tooSlow, NOT_READING);
+    return this.#open ? queuedBytes : 0;
   }
 
   send(bytes: Uint8Array, delivery: Delivery): void {
     if (!this.#open) return;
     const { queuedBytes } = this.#transport;
     if (queuedBytes > CONNECTION_LIMITS.queuedBytes) {
-      this.close(CLOSE.tooSlow, 'the client does not read what it is sent');
+      this.close(CLOSE.tooSlow, NOT_READING);
     } else if (delivery === 'reliable' || queuedBytes <= CONNECTION_LIMITS.queuedAnswers * bytes.length) {
       this.#transport.send(bytes, delivery);
     }
@@ -123,7 +147,13 @@ export class Connection implements ServerTransportListener {
       throw new Rejection(CLOSE.unauthorized, 'the signature does not prove the account key');
     }
     const proof = this.#context.serverKey.sign(proofMessage('server', this.#hello, frame));
-    this.#member = this.#context.signIn(new Uint8Array(frame.accountKey), proof, this);
+    this.#adopt(this.#context.signIn(new Uint8Array(frame.accountKey), proof, this));
+  }
+
+  /** The service may have closed the connection while it was joining. */
+  #adopt(member: Member): void {
+    if (this.#open) this.#member = member;
+    else member.leave();
   }
 
   /** Charges one frame to the rate, and turns any failure into the end of this connection alone. */
