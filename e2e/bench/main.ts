@@ -5,6 +5,7 @@ import { asJson, asTable, type Benchmark } from './report.ts';
 const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = {
   call: () => import('./call.ts'),
   'lossy-call': async () => ({ run: isolated(new URL('./lossy-call.ts', import.meta.url)) }),
+  crowd: () => import('./crowd.ts'),
   pir: () => import('./pir.ts'),
   timing: () => import('./timing.ts'),
 };
