@@ -3,6 +3,7 @@
 import { totalmem } from 'node:os';
 import { checkWidth, PIR_SCHEMES, type PirScheme } from '@sotto/shared/pir';
 import type { PrivateTable } from './private-table.ts';
+import type { Answerer } from './replica.ts';
 import { Shard } from './shard.ts';
 import { ShardedTable } from './sharded-table.ts';
 import { type Log, Supervisor } from './supervisor.ts';
@@ -70,8 +71,8 @@ export class WorkerPool {
     return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
   }
 
-  /** Makes an empty table whose rows are `width` bytes long. */
-  table(scheme: PirScheme, width: number): PrivateTable {
+  /** Makes an empty table whose rows are `width` bytes long. `makeAnswerer` is called once for each worker. */
+  table(scheme: PirScheme, width: number, makeAnswerer?: () => Answerer): PrivateTable {
     if (this.#closed) throw new Error('The worker pool is closed');
     if (!PIR_SCHEMES.includes(scheme)) {
       throw new RangeError(`Unknown PIR scheme "${scheme}"; expected one of: ${PIR_SCHEMES.join(', ')}`);
@@ -79,7 +80,7 @@ export class WorkerPool {
     checkWidth(width);
     const spec = { id: this.#nextTableId++, scheme, width };
     const shards = this.#workers.map(({ process }) => {
-      const shard = new Shard(spec, this.#options.log);
+      const shard = new Shard(spec, this.#options.log, makeAnswerer?.());
       if (process) shard.attach(process);
       return shard;
     });

@@ -34,6 +34,19 @@ export interface AnswerSink {
   onOwn(own: Uint8Array, index: number): void;
 }
 
+/** Answers a shard's standing queries in the replica's place. It may give the sink their answers in any order. */
+export interface Answerer {
+  answer(
+    replica: Replica,
+    snapshot: Snapshot,
+    queries: readonly EncryptedQuery[],
+    sink: AnswerSink,
+  ): Promise<Timings>;
+  /** The shard has no readers just now. */
+  rest(): void;
+  close(): void;
+}
+
 /** The worker had no room for the query at `index`, so none was answered. */
 export class QueryRefused extends WorkerFull {
   constructor(
@@ -61,7 +74,7 @@ export class Replica {
 
   constructor(
     readonly process: WorkerProcess,
-    private readonly spec: TableSpec,
+    readonly spec: TableSpec,
   ) {
     this.#send(requests.openTable(spec.id, spec.scheme, spec.width), this.#table);
   }
@@ -79,6 +92,15 @@ export class Replica {
   /** Sends a query now, to keep it off the next tick's critical path, unless the worker is behind. */
   offer(query: EncryptedQuery): void {
     if (this.process.backlogBytes < EAGER_BACKLOG_BYTES) this.#load(query);
+  }
+
+  holds(query: EncryptedQuery): boolean {
+    return this.#queries.has(query);
+  }
+
+  /** Sends the query if the worker lacks it. The slot is its own until it is dropped. */
+  slotOf(query: EncryptedQuery): number {
+    return this.#load(query).slot;
   }
 
   /** Frees the worker's copy. Answers that were already asked for still come. */

@@ -3,7 +3,14 @@
 import { randomFillSync } from 'node:crypto';
 import { pirSizes } from '@sotto/shared/pir';
 import type { Answer, EncryptedQuery, OneShotAnswer, PublishReport } from './private-table.ts';
-import { QueryRefused, Replica, type Snapshot, type TableSpec } from './replica.ts';
+import {
+  type Answerer,
+  type AnswerSink,
+  QueryRefused,
+  Replica,
+  type Snapshot,
+  type TableSpec,
+} from './replica.ts';
 import type { Log } from './supervisor.ts';
 import { WorkerFull, WorkerLost, type WorkerProcess } from './worker-process.ts';
 
@@ -23,6 +30,16 @@ export interface StandingQuery extends EncryptedQuery {
 export interface ReaderState {
   readonly channels: (StandingQuery | undefined)[];
   readonly onAnswer: (answer: Answer) => void;
+}
+
+/** One reader's part in one version. */
+interface Turn {
+  readonly reader: ReaderState;
+  /** For each channel. It is 0 where there is no usable query. */
+  readonly tags: number[];
+  /** Where its queries start among all readers'. */
+  readonly first: number;
+  missing: number;
 }
 
 interface Publication {
@@ -61,6 +78,7 @@ export class Shard {
   constructor(
     private readonly spec: TableSpec,
     private readonly log: Log | undefined,
+    private readonly answerer?: Answerer,
   ) {}
 
   get channelCount(): number {
@@ -136,6 +154,7 @@ export class Shard {
   }
 
   close(): void {
+    this.answerer?.close();
     this.#replica?.close();
     this.#process = undefined;
     this.#replica = undefined;
@@ -161,6 +180,7 @@ export class Shard {
       const { snapshot, resolve } = this.#waiting;
       this.#waiting = undefined;
       const replica = this.#readers.size > 0 ? this.#use() : undefined;
+      if (this.#readers.size === 0) this.answerer?.rest();
       if (!replica) resolve(this.#skipAll());
       else if (this.#rowsUnfit) resolve(await this.#shedAndAnswer(replica, snapshot));
       else resolve(await this.#answerReaders(replica, snapshot, true));
@@ -192,47 +212,55 @@ export class Shard {
     const { ownBytes } = pirSizes(this.spec.scheme, { rows, width: this.spec.width });
     // The queries are fixed here, so a tag names what was answered even if its channel changes meanwhile.
     const queries: StandingQuery[] = [];
+    /** Whose each of them is. */
+    const owners: Turn[] = [];
     let refusal: WorkerFull | undefined;
     const turns = Array.from(this.#readers, (reader) => {
-      const usable = reader.channels.map((query) => {
+      const turn: Turn = { reader, tags: [], first: queries.length, missing: 0 };
+      for (const query of reader.channels) {
         const refused = query && replica.refusalOf(query);
         refusal ??= refused;
-        return query && !refused && query.rows >= rows ? query : undefined;
-      });
-      for (const query of usable) if (query) queries.push(query);
-      return { reader, usable, ownsNeeded: queries.length };
+        const isUsable = query && !refused && query.rows >= rows;
+        turn.tags.push(isUsable ? query.tag : 0);
+        if (!isUsable) continue;
+        queries.push(query);
+        owners.push(turn);
+        turn.missing++;
+      }
+      return turn;
     });
 
-    const owns: Uint8Array[] = [];
+    const owns = new Array<Uint8Array>(queries.length);
     let common: Uint8Array;
-    let nextTurn = 0;
-    let nextOwn = 0;
+    let isBegun = false;
     let answered = 0;
-    const deliverComplete = (): void => {
-      for (let turn = turns[nextTurn]; turn && turn.ownsNeeded <= owns.length; turn = turns[++nextTurn]) {
-        const channels = turn.usable.map((query) =>
-          query
-            ? { tag: query.tag, own: owns[nextOwn++] as Uint8Array }
-            : { tag: 0, own: randomFillSync(new Uint8Array(ownBytes)) },
-        );
-        if (this.#deliver(turn.reader, { version, common, channels })) answered++;
-      }
+    const deliver = ({ reader, tags, first }: Turn): void => {
+      let next = first;
+      const channels = tags.map((tag) => ({
+        tag,
+        own: tag === 0 ? randomFillSync(new Uint8Array(ownBytes)) : (owns[next++] as Uint8Array),
+      }));
+      isBegun = true;
+      if (this.#deliver(reader, { version, common, channels })) answered++;
+    };
+    const sink: AnswerSink = {
+      onCommon: (bytes) => {
+        common = bytes;
+        for (const turn of turns) if (turn.missing === 0) deliver(turn);
+      },
+      onOwn: (own, index) => {
+        const turn = owners[index] as Turn;
+        owns[index] = own;
+        if (--turn.missing === 0) deliver(turn);
+      },
     };
 
     let timings = { prepareMs: 0, productMs: 0 };
     try {
-      timings = await replica.answer(snapshot, queries, {
-        onCommon: (bytes) => {
-          common = bytes;
-          deliverComplete();
-        },
-        onOwn: (own) => {
-          owns.push(own);
-          deliverComplete();
-        },
-      });
+      timings = await (this.answerer?.answer(replica, snapshot, queries, sink) ??
+        replica.answer(snapshot, queries, sink));
     } catch (error) {
-      if (error instanceof WorkerFull && nextTurn === 0 && replica === this.#replica) {
+      if (error instanceof WorkerFull && !isBegun && replica === this.#replica) {
         // The replica now knows which queries to leave out.
         if (error instanceof QueryRefused) return this.#answerReaders(replica, snapshot, mayShed);
         if (mayShed) return this.#shedAndAnswer(replica, snapshot);

@@ -37,7 +37,7 @@ export interface Reply {
   readonly body: Buffer;
 }
 
-function frame(type: number, words: readonly number[], ...tails: Uint8Array[]): Request {
+export function frame(type: number, words: readonly number[], ...tails: Uint8Array[]): Request {
   const head = Buffer.allocUnsafe(HEADER_BYTES + 4 * words.length);
   head.writeUInt32LE(tails.reduce((sum, tail) => sum + tail.length, 4 * words.length));
   head.writeUInt8(type, 4);
