@@ -33,6 +33,8 @@ export interface RowsOptions {
   readonly profile: Profile;
   readonly minRows: number;
   readonly maxRows: number;
+  /** The demand for which the tables are first sized. */
+  readonly expected?: number;
 }
 
 /** Gives each source a row of one server's tables. */

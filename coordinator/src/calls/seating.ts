@@ -17,10 +17,12 @@ export interface SeatingLimits {
   readonly minRows: number;
   readonly maxRows: number;
   readonly channels: number;
+  /** The demand for which the table is first sized. */
+  readonly expected?: number;
 }
 
 /** The shares of the rows in demand at which the table grows and shrinks, and the share that it then aims for. */
-const LOAD = { grow: 0.8, shrink: 0.3, aim: 0.6 } as const;
+export const LOAD = { grow: 0.8, shrink: 0.3, aim: 0.6 } as const;
 /** A table shrinks only after this many quiet rounds, so that a brief exodus doesn't move anyone. */
 const QUIET_ROUNDS = 8;
 /** Rounds that a listener may lose, on top of its channels' rotation, and still follow a moved mailbox. */
@@ -39,8 +41,9 @@ export class Seating<Holder> {
 
   constructor(limits: SeatingLimits) {
     this.#limits = limits;
-    this.#capacity = { rows: limits.minRows, queryRows: limits.minRows };
-    this.#setUsable(limits.minRows);
+    const rows = this.#rowsFor(limits.expected ?? 0);
+    this.#capacity = { rows, queryRows: rows };
+    this.#setUsable(rows);
   }
 
   get capacity(): Capacity {
@@ -87,7 +90,7 @@ export class Seating<Holder> {
 
   /** Call it once a round, after `enter`. It may set `announced`. */
   review(round: number, waiting: number): void {
-    const { minRows, maxRows, channels } = this.#limits;
+    const { channels } = this.#limits;
     const announce = (rows: number, queryRows: number): void => {
       this.#announced = { fromRound: round + 1, capacity: { rows, queryRows } };
     };
@@ -100,7 +103,7 @@ export class Seating<Holder> {
 
     const { rows } = this.#capacity;
     const demand = this.#seats.size + waiting;
-    const target = Math.min(maxRows, Math.max(1, Math.ceil(demand / LOAD.aim / minRows)) * minRows);
+    const target = this.#rowsFor(demand);
     this.#quietRounds = demand < LOAD.shrink * rows ? this.#quietRounds + 1 : 0;
     if (demand > LOAD.grow * rows && target > rows) {
       announce(rows, target);
@@ -109,6 +112,11 @@ export class Seating<Holder> {
       this.#vacateFrom(target);
       this.#resize = { rows: target, fromRound: round + 1 + channels + SPARE_ROUNDS };
     }
+  }
+
+  #rowsFor(demand: number): number {
+    const { minRows, maxRows } = this.#limits;
+    return Math.min(maxRows, Math.max(1, Math.ceil(demand / LOAD.aim / minRows)) * minRows);
   }
 
   #vacateFrom(rows: number): void {
