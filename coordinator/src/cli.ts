@@ -1,7 +1,11 @@
 /** The `sotto` command. It exits with 0 on success, 1 on a failure, and 2 when it is called wrongly. */
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { addAccountsCommand } from './commands/accounts.ts';
+import { addBackupCommands } from './commands/backup.ts';
+import { addCodesCommand } from './commands/codes.ts';
 import { configOf, withSettings } from './commands/options.ts';
+import { addPlanCommand } from './commands/plan.ts';
 import { OperatorError } from './errors.ts';
 import { addHelpCommand } from './helpers/command.ts';
 import { serve } from './serve.ts';
@@ -23,11 +27,21 @@ A flag overrides a variable, which overrides the file. Lists are separated by co
 Examples:
   sotto serve                  try it on this machine
   sotto serve --lan --echo     let a phone on the same network join
+  sotto serve --config /etc/sotto/sotto.toml
   sotto serve --host :: --port 443 --tls-cert chain.pem --tls-key key.pem --data /var/lib/sotto`,
   )
   .action((_flags: unknown, command: Command) => serve(configOf(command)));
 
+addAccountsCommand(program);
+addCodesCommand(program);
+addBackupCommands(program);
+addPlanCommand(program);
 addHelpCommand(program);
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
 
 try {
   await program.parseAsync();

@@ -19,6 +19,11 @@ test.each([
     { profile: { ...PROFILES.fastpir, tickMs: 480 }, maxRows: 99 },
   ],
   [{ workerMemoryMib: '512' }, { workerMemoryMib: 512 }],
+  [{}, { nats: undefined, metrics: undefined, registration: 'open' }],
+  [{ nats: 'nats://a:4222, tls://b' }, { nats: { servers: ['nats://a:4222', 'tls://b'] } }],
+  [{ trustedProxies: ['::1', '10.0.0.0/8'] }, { trustedProxies: ['::1', '10.0.0.0/8'], echo: false }],
+  [{ allowedOrigins: 'HTTPS://Example.org:443/' }, { allowedOrigins: ['https://example.org'] }],
+  [{ host: '::', metricsPort: 9464 }, { metrics: { host: '127.0.0.1', port: 9464 } }],
   [{ maxUsers: '10' }, { minRows: 10, maxRows: 10 }],
 ])('reads %o', (settings, config) => {
   expect(readConfig(settings)).toMatchObject(config);
@@ -38,6 +43,14 @@ test.each([
   [{ tickMs: '130' }, '--tick-ms must be a multiple of 20, but is "130"'],
   [{ tickMs: '2400', roundTicks: '256' }, /--tick-ms.*--round-ticks.*a round takes/],
   [{ maxUsers: '1000000' }, /--max-users.*kbit/],
+  [{ trustedProxies: '::1,proxy' }, /--trusted-proxies must be IP.*"proxy"/],
+  [{ trustedProxies: '0.0.0.0/0' }, '--trusted-proxies'],
+  [{ allowedOrigins: '*' }, '--allowed-origins must be origins'],
+  [{ allowedOrigins: 'https://example.org/app' }, '--allowed-origins must be origins'],
+  [{ nats: 'http://me:secret@host' }, /--nats must be .* but is "http:..…@host"/],
+  [{ nodeName: 'a' }, '--node-name needs --nats'],
+  [{ nats: 'nats://a', natsCreds: 'missing' }, "can't read --nats-creds"],
+  [{ metricsHost: '::1' }, '--metrics-host needs --metrics-port'],
   [{ tlsKey: 'key.pem' }, '--tls-cert and --tls-key'],
   [{ lan: true, host: 'localhost' }, /--lan.*--host/],
 ])('refuses %o', (settings, message) => {

@@ -16,3 +16,16 @@ test('an address or IPv6 network is held to its limit, and gets room back', () =
   expect(entered.map(Boolean)).toEqual([true, true, false, true]);
   expect([1, 2, 3].every(() => origins.enter('127.0.0.1'))).toBe(true);
 });
+
+test('what a proxy reports is counted without its port, and all that is no address counts as one', () => {
+  const origins = new Origins(1);
+  const reported = ['192.0.2.1', '192.0.2.1:5000', '2001:db8::1', '[2001:db8::1]:5000', 'unknown', '_hidden'];
+  expect(reported.map((address) => Boolean(origins.enter(address)))).toEqual([
+    true,
+    false,
+    true,
+    false,
+    true,
+    false,
+  ]);
+});

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { get } from 'node:https';
 import { join } from 'node:path';
+import { connect } from 'node:tls';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { readConfig } from '../src/config.ts';
 import { startServer } from '../src/serve.ts';
@@ -65,4 +66,33 @@ test('a self-signed certificate is kept until it lacks a name or nears its end',
   vi.setSystemTime(Date.now() + 340 * 86_400_000);
   onTestFinished(() => void vi.useRealTimers());
   expect(await serial('127.0.0.1', 'localhost')).not.toBe(second);
+});
+
+test('a renewed certificate is served without a restart, and a broken one is not', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const [pem, renewed] = [await certificateFile(), readFileSync(await certificateFile())];
+  const first = readFileSync(pem);
+  const server = await testServer({ tlsCert: pem, tlsKey: pem });
+  const complained = vi.spyOn(server.app.log, 'error').mockImplementation(() => undefined);
+  const open = async (ca) => {
+    const socket = connect({ host: '127.0.0.1', port: new URL(server.url).port, ca });
+    onTestFinished(() => void socket.destroy());
+    return once(socket, 'secureConnect').then(
+      () => socket,
+      () => undefined,
+    );
+  };
+  const lookUntil = (done) => vi.waitUntil(() => vi.advanceTimersByTime(2000) && done(), { timeout: 30_000 });
+
+  writeFileSync(pem, renewed.subarray(0, 300));
+  await lookUntil(() => complained.mock.calls.length > 0);
+  expect(complained.mock.calls[0][0].reason).toContain('--tls-cert');
+  const earlier = await open(first);
+  expect(await open(renewed)).toBeUndefined();
+
+  writeFileSync(pem, renewed);
+  await lookUntil(() => open(renewed));
+  earlier.write('GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n');
+  expect(`${await once(earlier, 'data')}`).toContain('200 OK');
 });

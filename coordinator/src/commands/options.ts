@@ -1,8 +1,9 @@
 /** Turns the table of settings into a command's flags, and what the command was given into a configuration. */
-import { type Command, Option } from 'commander';
-import { type Config, readConfig } from '../config.ts';
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Config, checkSettings, readConfig } from '../config.ts';
 import { messageOf } from '../errors.ts';
-import { keyOf, SETTING_GROUPS, type Setting, type SettingName } from '../settings.ts';
+import { keyOf, SETTING_GROUPS, type Setting, type SettingName, whole } from '../settings.ts';
 import { gather } from './sources.ts';
 
 function optionsOf(name: string, { value, schema, help }: Setting): Option[] {
@@ -50,4 +51,21 @@ export function configOf(command: Command): Config {
     const { settings, labels } = gather(command.opts(), process.env);
     return readConfig(settings, labels);
   });
+}
+
+/** For commands that only need the folder, and so needn't be able to read the server's secrets. */
+export function dataDirOf(command: Command): string {
+  return orUsage(command, () => {
+    const { settings, labels } = gather(command.opts(), process.env);
+    return resolve(checkSettings(settings, labels).data);
+  });
+}
+
+/** Parses a command's own flag. */
+export function wholeFlag(range: readonly [number, number]): (text: string) => number {
+  return (text) => {
+    const parsed = whole(range).safeParse(text);
+    if (!parsed.success) throw new InvalidArgumentError(`It ${parsed.error.issues[0]?.message}.`);
+    return parsed.data;
+  };
 }

@@ -1,5 +1,5 @@
 /** Opens the server's SQLite file, and brings its schema up to date. */
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { messageOf, OperatorError } from '../errors.ts';
@@ -53,9 +53,31 @@ export function openDatabase(dataDir: string, migrations: readonly string[] = MI
   }
 }
 
+/** Opens it beside a running server, and changes nothing. */
+export function readDatabase(dataDir: string): Database {
+  const path = databasePath(dataDir);
+  let database: Database | undefined;
+  try {
+    accessSync(path, constants.R_OK);
+    database = new Sqlite(path, { readonly: true });
+    schemaOf(database);
+    return database;
+  } catch (error) {
+    database?.close();
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT')
+      throw new OperatorError(`can't open ${path}: ${messageOf(error)}`);
+    throw new OperatorError(
+      `no server has kept its data in ${dataDir}. Name its folder with --data or --config`,
+    );
+  }
+}
+
+export const schemaOf = (database: Database): number =>
+  database.pragma('user_version', { simple: true }) as number;
+
 function migrate(database: Database, migrations: readonly string[]): void {
   const upgrade = database.transaction(() => {
-    const version = database.pragma('user_version', { simple: true }) as number;
+    const version = schemaOf(database);
     if (version > migrations.length) {
       throw new Error(
         `it is from a newer Sotto (schema ${version}; this one knows up to ${migrations.length})`,

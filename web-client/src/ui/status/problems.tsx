@@ -1,11 +1,12 @@
 /** Whatever stands between the user and a call, above every screen, with what to do about it. */
-import { Hourglass, MicOff, Moon, TriangleAlert, VolumeX, WifiOff } from 'lucide-preact';
+import { Hourglass, KeyRound, MicOff, Moon, TriangleAlert, VolumeX, WifiOff } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { reloadNewest } from '../../shell/app-cache.ts';
 import { useSession } from '../context.ts';
 import { Button } from '../kit/controls.tsx';
 import { Notice } from '../kit/notice.tsx';
 import { toastFailure } from '../kit/toast.tsx';
+import { CodeForm } from './code-form.tsx';
 import { haltAdvice, MICROPHONE_ADVICE, retryAdvice } from './wording.ts';
 
 function ConnectionProblem(): JSX.Element | null {
@@ -21,7 +22,7 @@ function ConnectionProblem(): JSX.Element | null {
         <Notice
           tone="calm"
           icon={Moon}
-          title="You’re offline, so nobody can call you"
+          title="You’re offline, so calls and messages can’t reach you"
           action={<Button onClick={connect}>Go online</Button>}
         >
           Staying online is more private. Coming online only to call shows the server, over time, who calls
@@ -44,11 +45,21 @@ function ConnectionProblem(): JSX.Element | null {
     }
     case 'halted': {
       const { title, text, remedy } = haltAdvice(connection.halt);
+      if (remedy === 'code') {
+        return (
+          <>
+            <Notice tone="warning" icon={KeyRound} title={title}>
+              {text}
+            </Notice>
+            <CodeForm />
+          </>
+        );
+      }
       const action =
         remedy === 'reload' ? (
           <Button onClick={() => void reloadNewest()}>Update</Button>
         ) : (
-          <Button onClick={connect}>Reconnect</Button>
+          remedy === 'reconnect' && <Button onClick={connect}>Reconnect</Button>
         );
       return (
         <Notice tone="problem" icon={TriangleAlert} title={title} action={action}>

@@ -47,7 +47,9 @@ export function retryAdvice(detail: string): Advice {
   };
 }
 
-export function haltAdvice(halt: Halt): Advice & { readonly remedy: 'reconnect' | 'reload' } {
+export function haltAdvice(
+  halt: Halt,
+): Advice & { readonly remedy: 'reconnect' | 'reload' | 'code' | 'none' } {
   switch (halt.reason) {
     case 'clock':
       return {
@@ -71,13 +73,13 @@ export function haltAdvice(halt: Halt): Advice & { readonly remedy: 'reconnect' 
       return {
         title: 'This identity has moved to another device',
         text: 'Your history stays here until you erase it in Settings. To move back, export from the other device and import here.',
-        remedy: 'reconnect',
+        remedy: 'none',
       };
     case 'needs-code':
       return {
         title: 'This server needs an invitation code',
-        text: 'Ask whoever runs it for one.',
-        remedy: 'reconnect',
+        text: 'Ask whoever runs it for one, and type it below. You need it only once.',
+        remedy: 'code',
       };
     case 'closed':
       return {
