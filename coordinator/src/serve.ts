@@ -45,29 +45,39 @@ function explain(error: unknown, { host, port }: Config): string {
   }
 }
 
-/** One signal drains and then stops. Another cuts the draining short. */
 export async function serve(config: Config): Promise<void> {
-  const signals = new EventEmitter();
-  const nextSignal = (): Promise<undefined> => once(signals, 'stop').then(() => undefined);
   try {
-    for (let first = true; ; first = false) {
-      // Until it has started, a signal ends the process at once, and nobody is there to be told.
-      const server = await startServer(config);
-      const relay = (): void => void signals.emit('stop');
-      process.on('SIGINT', relay).on('SIGTERM', relay);
-      if (first) console.log(banner(config, server).join('\n'));
-
-      const failure = await Promise.race([nextSignal(), server.cluster.failed]);
-      if (!failure) await drain(server, config.drainMs, nextSignal());
-      await stop(server);
-      if (!failure) return;
-      if (!(failure instanceof Outdated)) throw failure;
-      server.app.log.warn(failure.message);
-      process.off('SIGINT', relay).off('SIGTERM', relay);
+    // While it starts, a signal ends the process at once, since there is nobody to tell.
+    let server = await startServer(config);
+    const running = run(server, config);
+    console.log(banner(config, server).join('\n'));
+    for (let outcome = await running; outcome === 'outdated'; outcome = await run(server, config)) {
+      server = await startServer(config);
     }
   } finally {
     releaseWebRtc();
   }
+}
+
+/** Resolves once the server has closed. One signal drains and then stops it, and another cuts the draining short. */
+async function run(server: RunningServer, { drainMs }: Config): Promise<'stopped' | 'outdated'> {
+  const signals = new EventEmitter();
+  const nextSignal = (): Promise<undefined> => once(signals, 'stop').then(() => undefined);
+  let signalled = false;
+  const relay = (): void => {
+    signalled = true;
+    signals.emit('stop');
+  };
+  process.on('SIGINT', relay).on('SIGTERM', relay);
+
+  const failure = await Promise.race([nextSignal(), server.cluster.failed]);
+  if (!failure) await drain(server, drainMs, nextSignal());
+  await stop(server);
+  if (signalled) return 'stopped';
+  if (!(failure instanceof Outdated)) throw failure;
+  server.app.log.warn(failure.message);
+  process.off('SIGINT', relay).off('SIGTERM', relay);
+  return 'outdated';
 }
 
 async function drain(server: RunningServer, drainMs: number, cutShort: Promise<unknown>): Promise<void> {
