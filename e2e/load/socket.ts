@@ -12,6 +12,21 @@ const ABNORMAL_CLOSE = 1006;
 const MAX_MESSAGE_BYTES = 2 ** 24;
 const READ_BUFFER = Buffer.allocUnsafeSlow(2 ** 18);
 
+/**
+ * Waking this process for each answer would cost a server on the same machine more than sending it does, which
+ * clients across a network don't. So after reading it sleeps a moment, which counts in the latency, and reads in bulk.
+ */
+const NAP = { ms: 0.5, cell: new Int32Array(new SharedArrayBuffer(4)), due: false };
+
+function napSoon(): void {
+  if (NAP.due) return;
+  NAP.due = true;
+  setImmediate(() => {
+    Atomics.wait(NAP.cell, 0, 0, NAP.ms);
+    NAP.due = false;
+  });
+}
+
 export interface SocketListener {
   /** `bytes` are overwritten once this returns. */
   message(bytes: Uint8Array): void;
@@ -52,6 +67,7 @@ export class LeanSocket {
     const host = url.hostname.replace(/^\[|\]$/g, '');
     const callback = (length: number): boolean => {
       this.#read(READ_BUFFER.subarray(0, length));
+      napSoon();
       return true;
     };
     const options = {

@@ -45,13 +45,8 @@ export class ByteReader {
   }
 
   bytes(length: number): Uint8Array {
-    const end = this.#offset + length;
-    if (end > this.#input.length) {
-      throw new FormatError(`expected at least ${end} bytes, got ${this.#input.length}`);
-    }
-    const view = this.#input.subarray(this.#offset, end);
-    this.#offset = end;
-    return view;
+    const start = this.#advance(length);
+    return this.#input.subarray(start, this.#offset);
   }
 
   rest(): Uint8Array {
@@ -81,8 +76,19 @@ export class ByteReader {
 
   #integer(length: number): number {
     let value = 0;
-    for (const byte of this.bytes(length)) value = value * 256 + byte;
+    for (let at = this.#advance(length); at < this.#offset; at++)
+      value = value * 256 + (this.#input[at] as number);
     return value;
+  }
+
+  /** Returns where the next `length` bytes start. */
+  #advance(length: number): number {
+    const start = this.#offset;
+    if (start + length > this.#input.length) {
+      throw new FormatError(`expected at least ${start + length} bytes, got ${this.#input.length}`);
+    }
+    this.#offset += length;
+    return start;
   }
 }
 

@@ -1,7 +1,7 @@
 /** Checks one client's frames against the plan, and holds what they carry until its tick. */
 import { expectLength, FormatError } from '@sotto/shared/bytes';
 import { PHASE, type Profile, roundMs, roundTimeMs, tickTimeMs, voiceSizes } from '@sotto/shared/plan';
-import type { Beat, ClientFrame, FrameOf } from '@sotto/shared/wire/frames';
+import type { ClientFrame, FrameOf } from '@sotto/shared/wire/frames';
 import type { EncryptedQuery } from '../pir/private-table.ts';
 
 /** No honest client sends further ahead of a tick than this. It bounds what an inbox can hold. */
@@ -12,6 +12,7 @@ export interface InboxOptions {
   readonly joinedAtMs: number;
   /** A query may cover up to this many rows, since it can be on its way while the table shrinks. */
   readonly maxRows: number;
+  /** The query's bytes are overwritten once this returns. */
   query(round: number, query: EncryptedQuery): void;
 }
 
@@ -21,25 +22,33 @@ export function maxFrameBytes(profile: Profile, maxRows: number): number {
   return Math.max(keyBytes, selectorBytes, profile.mailboxBytes) + 64;
 }
 
+interface Upload {
+  tick: number;
+  readonly mailbox: Uint8Array;
+}
+
 export class Inbox {
+  /** What the client needs to know of its own timing, as in a beat. */
+  uploadTick = 0;
+  slackMs = 0;
   readonly #options: InboxOptions;
   readonly #profile: Profile;
-  readonly #uploads = new Map<number, Uint8Array>();
+  /** Oldest first. There is usually one at most. */
+  readonly #uploads: Upload[] = [];
+  /** The upload last taken, and the one before it, whose memory is used again. */
+  #taken: Upload | undefined;
+  #spare: Upload | undefined;
   readonly #tokens = new Map<number, Uint8Array>();
   #closedTick = 0;
-  #newest: Pick<Beat, 'uploadTick' | 'slackMs'> = { uploadTick: 0, slackMs: 0 };
   #tokenRound = 0;
   #queryRound = 0;
-  #key: { readonly round: number; readonly bytes: Uint8Array; filled: number } | undefined;
+  /** Holds each round's key in turn. `#keyFilled` is absent between a selector and the next key. */
+  #key: Uint8Array | undefined;
+  #keyFilled: number | undefined;
 
   constructor(options: InboxOptions) {
     this.#options = options;
     this.#profile = options.profile;
-  }
-
-  /** What the client needs to know of its own timing. */
-  get newest(): Pick<Beat, 'uploadTick' | 'slackMs'> {
-    return this.#newest;
   }
 
   /** Throws a `FormatError` for a frame that no honest client would send. */
@@ -51,17 +60,21 @@ export class Inbox {
     else throw new FormatError(`a second ${frame.type} frame`);
   }
 
-  /** The upload for `tick`, or else one that came too late for the tick before. Each is used once at most. */
+  /**
+   * The upload for `tick`, or else one that came too late for the tick before. Each is used once at most, and its
+   * bytes last until the next call.
+   */
   takeMailbox(tick: number): Uint8Array | undefined {
-    const mailbox = this.#uploads.get(tick) ?? this.#uploads.get(tick - 1);
-    dropThrough(this.#uploads, tick);
     this.#closedTick = tick;
-    return mailbox;
+    this.#spare ??= this.#taken;
+    this.#taken = undefined;
+    while (this.#uploads[0] && this.#uploads[0].tick <= tick) this.#taken = this.#uploads.shift();
+    return this.#taken && this.#taken.tick >= tick - 1 ? this.#taken.mailbox : undefined;
   }
 
   takeToken(round: number): Uint8Array | undefined {
     const token = this.#tokens.get(round);
-    dropThrough(this.#tokens, round);
+    for (const held of this.#tokens.keys()) if (held <= round) this.#tokens.delete(held);
     return token;
   }
 
@@ -69,49 +82,57 @@ export class Inbox {
   #upload({ tick, mailbox }: FrameOf<'upload'>, nowMs: number): void {
     expectLength('the mailbox', mailbox, this.#profile.mailboxBytes);
     const dueMs = tickTimeMs(this.#profile, tick);
-    this.#checkTime(`tick ${tick}`, dueMs, nowMs);
-    if (tick <= this.#newest.uploadTick) return;
-    this.#newest = { uploadTick: tick, slackMs: dueMs - nowMs };
-    if (tick >= this.#closedTick) this.#uploads.set(tick, copy(mailbox));
+    this.#checkTime('tick', tick, dueMs, nowMs);
+    if (tick <= this.uploadTick) return;
+    this.uploadTick = tick;
+    this.slackMs = dueMs - nowMs;
+    if (tick < this.#closedTick) return;
+    const upload = this.#spare ?? { tick, mailbox: new Uint8Array(mailbox.length) };
+    this.#spare = undefined;
+    upload.tick = tick;
+    upload.mailbox.set(mailbox);
+    this.#uploads.push(upload);
   }
 
   #token({ round, token }: FrameOf<'token'>, nowMs: number): void {
     if (round <= this.#tokenRound)
       throw new FormatError(`a token for round ${round} after ${this.#tokenRound}`);
-    this.#checkTime(`round ${round}`, roundTimeMs(this.#profile, round), nowMs);
+    this.#checkTime('round', round, roundTimeMs(this.#profile, round), nowMs);
     this.#tokenRound = round;
-    this.#tokens.set(round, copy(token));
+    // A frame's fields are views of a socket's buffer, which they would keep alive.
+    this.#tokens.set(round, new Uint8Array(token));
   }
 
   #keyPiece({ round, offset, piece }: FrameOf<'key'>, nowMs: number): void {
-    if (this.#key?.round !== round) {
+    if (this.#keyFilled === undefined || round !== this.#queryRound) {
       if (round <= this.#queryRound)
         throw new FormatError(`a key for round ${round} after ${this.#queryRound}`);
       // A key starts out a round before its query.
-      this.#checkTime(`round ${round}`, this.#queryTimeMs(round), nowMs + roundMs(this.#profile));
+      this.#checkTime('round', round, this.#queryTimeMs(round), nowMs + roundMs(this.#profile));
       this.#queryRound = round;
-      this.#key = { round, bytes: new Uint8Array(voiceSizes(this.#profile, 1).keyBytes), filled: 0 };
+      this.#keyFilled = 0;
     }
-    const key = this.#key;
-    if (offset !== key.filled) throw new FormatError(`a key piece at byte ${offset}, expected ${key.filled}`);
-    if (offset + piece.length > key.bytes.length) {
-      throw new FormatError(`the key has ${offset + piece.length} bytes, expected ${key.bytes.length}`);
+    this.#key ??= new Uint8Array(voiceSizes(this.#profile, 1).keyBytes);
+    if (offset !== this.#keyFilled)
+      throw new FormatError(`a key piece at byte ${offset}, expected ${this.#keyFilled}`);
+    if (offset + piece.length > this.#key.length) {
+      throw new FormatError(`the key has ${offset + piece.length} bytes, expected ${this.#key.length}`);
     }
-    key.bytes.set(piece, offset);
-    key.filled += piece.length;
+    this.#key.set(piece, offset);
+    this.#keyFilled += piece.length;
   }
 
   #selector({ round, rows, selector }: FrameOf<'selector'>, nowMs: number): void {
     const key = this.#key;
-    if (key?.round !== round || key.filled < key.bytes.length) {
+    if (!key || round !== this.#queryRound || this.#keyFilled !== key.length) {
       throw new FormatError(`a selector for round ${round} before the whole of its key`);
     }
-    this.#checkTime(`round ${round}`, this.#queryTimeMs(round), nowMs);
+    this.#checkTime('round', round, this.#queryTimeMs(round), nowMs);
     const most = this.#options.maxRows;
     if (rows < 1 || rows > most) throw new FormatError(`a query for ${rows} rows, expected 1 to ${most}`);
     expectLength('the selector', selector, voiceSizes(this.#profile, rows).selectorBytes);
-    this.#key = undefined;
-    this.#options.query(round, { rows, key: key.bytes, selector: copy(selector) });
+    this.#keyFilled = undefined;
+    this.#options.query(round, { rows, key, selector });
   }
 
   #queryTimeMs(round: number): number {
@@ -119,17 +140,10 @@ export class Inbox {
   }
 
   /** With rounds that only increase, this holds a client to one token and one query a round. */
-  #checkTime(what: string, dueMs: number, nowMs: number): void {
-    if (dueMs > nowMs + MAX_AHEAD_MS) throw new FormatError(`${what} is too far ahead`);
+  #checkTime(unit: 'tick' | 'round', at: number, dueMs: number, nowMs: number): void {
+    if (dueMs > nowMs + MAX_AHEAD_MS) throw new FormatError(`${unit} ${at} is too far ahead`);
     if (dueMs < this.#options.joinedAtMs - this.#profile.tickMs) {
-      throw new FormatError(`${what} is from before this connection`);
+      throw new FormatError(`${unit} ${at} is from before this connection`);
     }
   }
-}
-
-/** A frame's fields are views of a socket's buffer, which they would keep alive. */
-const copy = (view: Uint8Array): Uint8Array => new Uint8Array(view);
-
-function dropThrough(held: Map<number, Uint8Array>, last: number): void {
-  for (const key of held.keys()) if (key <= last) held.delete(key);
 }

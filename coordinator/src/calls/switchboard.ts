@@ -3,6 +3,7 @@
  * round it sends out everyone's tokens. It treats all members alike, as it can't tell who is in a call.
  */
 import { channelOf, PHASE, type Profile, queryTag, roundOf, tickTimeMs } from '@sotto/shared/plan';
+import { AnswerEncoder } from '@sotto/shared/wire/answer-encoder';
 import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
 import { type Beat, CLOSE, deliveryOf } from '@sotto/shared/wire/frames';
 import type { Member, Peer, Service } from '../connections/service.ts';
@@ -49,6 +50,7 @@ export class Switchboard implements Service {
   readonly #seated = new Map<Peer, Seated>();
   /** In order of arrival. */
   readonly #waiting = new Set<Peer>();
+  readonly #answers = new AnswerEncoder();
   #dialedRound = 0;
 
   constructor(options: SwitchboardOptions) {
@@ -144,7 +146,7 @@ export class Switchboard implements Service {
     const reader = table.addReader(profile.channels, ({ version, common, channels }) => {
       seated.answeredTick = version;
       const beat = this.#beat(version, inbox);
-      peer.send(serverFrames.encode({ type: 'answer', beat, common, channels }), 'lossy');
+      peer.lend(this.#answers.encode({ type: 'answer', beat, common, channels }));
     });
     const inbox = new Inbox({
       profile,
@@ -157,7 +159,8 @@ export class Switchboard implements Service {
   }
 
   #beat(tick: number, inbox: Inbox): Beat {
-    return { tick, ageMs: this.#options.now() - tickTimeMs(this.profile, tick), ...inbox.newest };
+    const { uploadTick, slackMs } = inbox;
+    return { tick, ageMs: this.#options.now() - tickTimeMs(this.profile, tick), uploadTick, slackMs };
   }
 
   #broadcast(bytes: Uint8Array): void {

@@ -13,7 +13,7 @@ import {
 import { proofMessage } from '@sotto/shared/wire/proofs';
 import type { ServerKey } from '../storage/server-key.ts';
 import type { Member, Service } from './service.ts';
-import { Rejection, type ServerTransport, type ServerTransportListener } from './transport.ts';
+import { lendTo, Rejection, type ServerTransport, type ServerTransportListener } from './transport.ts';
 
 export const CONNECTION_LIMITS = {
   /** To prove a key. From then on the service says how long a client may be silent. */
@@ -52,6 +52,8 @@ export class Connection implements ServerTransportListener {
   /** When its queue was last seen empty or shorter, and how long that was at the last look. */
   #drainedAtMs: number;
   #lastQueuedBytes = 0;
+  /** False while one answer at most is unsent. Asking thousands of idle sockets would take milliseconds a tick. */
+  #mayBeQueued = false;
   readonly #rate: RateLimit;
 
   constructor(transport: ServerTransport, context: ConnectionContext) {
@@ -115,7 +117,8 @@ export class Connection implements ServerTransportListener {
     // One that waits for room has nothing to say.
     if (this.#member?.waiting) this.#heardAtMs = nowMs;
     const { silenceMs } = this.#member ? this.#context.service : CONNECTION_LIMITS;
-    const { queuedBytes } = this.#transport;
+    const queuedBytes = this.#mayBeQueued ? this.#transport.queuedBytes : 0;
+    this.#mayBeQueued = queuedBytes > 0;
     if (queuedBytes === 0 || queuedBytes < this.#lastQueuedBytes) this.#drainedAtMs = nowMs;
     this.#lastQueuedBytes = queuedBytes;
     if (nowMs - this.#heardAtMs > silenceMs) {
@@ -126,13 +129,23 @@ export class Connection implements ServerTransportListener {
   }
 
   send(bytes: Uint8Array, delivery: Delivery): void {
-    if (!this.#open) return;
+    if (!this.#hasRoom(bytes, delivery)) return;
+    this.#transport.send(bytes, delivery);
+    this.#mayBeQueued = true;
+  }
+
+  lend(bytes: Uint8Array): void {
+    if (this.#hasRoom(bytes, 'lossy')) lendTo(this.#transport, bytes);
+  }
+
+  #hasRoom(bytes: Uint8Array, delivery: Delivery): boolean {
+    if (!this.#open) return false;
     const { queuedBytes } = this.#transport;
-    if (queuedBytes > CONNECTION_LIMITS.queuedBytes) {
-      this.close(CLOSE.tooSlow, NOT_READING);
-    } else if (delivery === 'reliable' || queuedBytes <= CONNECTION_LIMITS.queuedAnswers * bytes.length) {
-      this.#transport.send(bytes, delivery);
-    }
+    this.#mayBeQueued = queuedBytes > 0;
+    if (queuedBytes > CONNECTION_LIMITS.queuedBytes) this.close(CLOSE.tooSlow, NOT_READING);
+    return (
+      this.#open && (delivery === 'reliable' || queuedBytes <= CONNECTION_LIMITS.queuedAnswers * bytes.length)
+    );
   }
 
   #authenticate(frame: ClientFrame): void {

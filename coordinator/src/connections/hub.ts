@@ -161,6 +161,7 @@ export class Hub {
       },
       enrol: () => accounts.enrol(accountKey, now()),
       send: (bytes, delivery) => connection.send(bytes, delivery),
+      lend: (bytes) => connection.lend(bytes),
       close: (code, reason) => connection.close(code, reason),
     };
   }

@@ -11,6 +11,8 @@ export interface Peer {
   /** Stores the account, if it is new. */
   enrol(): void;
   send(bytes: Uint8Array, delivery: Delivery): void;
+  /** Sends a lossy frame whose bytes may change once this returns. */
+  lend(bytes: Uint8Array): void;
   close(code: number, reason: string): void;
 }
 

@@ -5,7 +5,15 @@ export interface ServerTransport {
   /** Bytes handed to `send` that have not left yet. */
   readonly queuedBytes: number;
   send(bytes: Uint8Array, delivery: Delivery): void;
+  /** Sends a lossy frame whose bytes may change once this returns. Without it, `send` is given a copy. */
+  lend?(bytes: Uint8Array): void;
   close(code: number, reason: string): void;
+}
+
+/** Sends a lossy frame whose bytes may change once this returns. */
+export function lendTo(transport: ServerTransport, bytes: Uint8Array): void {
+  if (transport.lend) transport.lend(bytes);
+  else transport.send(new Uint8Array(bytes), 'lossy');
 }
 
 export interface ServerTransportListener {

@@ -10,7 +10,7 @@ import { Assembler, MAX_PIECED_BYTES, split } from '@sotto/shared/datagrams/piec
 import { type Endpoint, OFFER_CODE, readOffer, writeAccept } from '@sotto/shared/datagrams/signals';
 import { UPLOAD_CODE, WELCOME_CODE } from '@sotto/shared/wire/codec';
 import type { Delivery } from '@sotto/shared/wire/frames';
-import type { ServerTransport, ServerTransportListener } from '../connections/transport.ts';
+import { lendTo, type ServerTransport, type ServerTransportListener } from '../connections/transport.ts';
 import type { ServerChannel } from './gateway.ts';
 
 /** An upload's header and the largest mailbox. */
@@ -27,80 +27,104 @@ export interface DualOptions {
 }
 
 /** Returns the listener for the WebSocket. */
-export function acceptDual({ socket, accept, openChannel, failed }: DualOptions): ServerTransportListener {
-  const assembler = new Assembler(MAX_UPLOAD_BYTES);
-  let stage: 'proving' | 'welcomed' | 'offered' = 'proving';
-  let channel: ServerChannel | undefined;
-  /** Lossy frames sent so far, and that count when an upload last came by each way. */
-  let frames = 0;
-  const heardAt = { socket: 0, channel: Number.NEGATIVE_INFINITY };
+export const acceptDual = (options: DualOptions): ServerTransportListener => new DualTransport(options);
 
-  function send(bytes: Uint8Array, delivery: Delivery): void {
-    if (bytes[0] === WELCOME_CODE) stage = 'welcomed';
-    const recent = (way: keyof typeof heardAt): boolean => frames - heardAt[way] <= QUIET_UPLOADS;
-    const pieced =
-      delivery === 'lossy' && bytes.length <= MAX_PIECED_BYTES && recent('channel') && channel?.open;
-    // A channel that is still busy with the last frame loses this one.
-    if (pieced && channel?.queuedBytes === 0)
-      for (const datagram of split(frames, bytes)) channel.send(datagram);
-    if (!pieced || recent('socket')) socket.send(bytes, delivery);
-    if (delivery === 'lossy') frames++;
+class DualTransport implements ServerTransport, ServerTransportListener {
+  readonly #options: DualOptions;
+  readonly #socket: ServerTransport;
+  readonly #listener: ServerTransportListener;
+  #stage: 'proving' | 'welcomed' | 'offered' = 'proving';
+  #channel: ServerChannel | undefined;
+  /** Lossy frames sent so far, and that count when an upload last came by each way. */
+  #frames = 0;
+  #socketHeardAt = 0;
+  #channelHeardAt = -QUIET_UPLOADS - 1;
+
+  constructor(options: DualOptions) {
+    this.#options = options;
+    this.#socket = options.socket;
+    this.#listener = options.accept(this);
   }
 
-  function checked(handle: () => void): void {
+  get queuedBytes(): number {
+    return this.#socket.queuedBytes;
+  }
+
+  send(bytes: Uint8Array, delivery: Delivery): void {
+    if (bytes[0] === WELCOME_CODE) this.#stage = 'welcomed';
+    if (delivery === 'reliable' || !this.#sendPieces(bytes)) this.#socket.send(bytes, delivery);
+  }
+
+  lend(bytes: Uint8Array): void {
+    if (!this.#sendPieces(bytes)) lendTo(this.#socket, bytes);
+  }
+
+  close(code: number, reason: string): void {
+    this.#release();
+    this.#socket.close(code, reason);
+  }
+
+  frame(bytes: Uint8Array): void {
+    if (bytes[0] === UPLOAD_CODE) this.#socketHeardAt = this.#frames;
+    if (bytes[0] === OFFER_CODE) this.#checked(() => this.#offered(bytes));
+    else this.#listener.frame(bytes);
+  }
+
+  overhead(): void {
+    this.#listener.overhead();
+  }
+
+  violation(reason: string): void {
+    this.#listener.violation(reason);
+  }
+
+  closed(): void {
+    this.#release();
+    this.#listener.closed();
+  }
+
+  /** Sends a lossy frame by the channel, if that is in use. True if the WebSocket need not carry it too. */
+  #sendPieces(bytes: Uint8Array): boolean {
+    const id = this.#frames++;
+    const channel = this.#channel;
+    if (id - this.#channelHeardAt > QUIET_UPLOADS || bytes.length > MAX_PIECED_BYTES || !channel?.open)
+      return false;
+    // A channel that is still busy with the last frame loses this one.
+    if (channel.queuedBytes === 0) for (const datagram of split(id, bytes)) channel.send(datagram);
+    return id - this.#socketHeardAt > QUIET_UPLOADS;
+  }
+
+  #offered(bytes: Uint8Array): void {
+    if (this.#stage !== 'welcomed') throw new FormatError('expected one offer, after the welcome');
+    this.#stage = 'offered';
+    const offer = readOffer(bytes);
+    const assembler = new Assembler(MAX_UPLOAD_BYTES);
+    this.#channel = this.#options.openChannel?.(offer, (datagram) =>
+      this.#checked(() => this.#assembled(assembler.take(datagram))),
+    );
+    if (this.#channel) this.#socket.send(writeAccept(this.#channel.accept), 'reliable');
+  }
+
+  #assembled(frame: Uint8Array | undefined): void {
+    if (frame && frame[0] !== UPLOAD_CODE) throw new FormatError('only uploads may come as datagrams');
+    if (frame) {
+      this.#channelHeardAt = this.#frames;
+      this.#listener.frame(frame);
+    } else this.#listener.overhead();
+  }
+
+  #checked(handle: () => void): void {
     try {
       handle();
     } catch (error) {
-      if (error instanceof FormatError) listener.violation(error.message);
-      else failed(error);
+      if (error instanceof FormatError) this.#listener.violation(error.message);
+      else this.#options.failed(error);
     }
   }
 
-  function receive(datagram: Uint8Array): void {
-    const frame = assembler.take(datagram);
-    if (frame && frame[0] !== UPLOAD_CODE) throw new FormatError('only uploads may come as datagrams');
-    if (frame) {
-      heardAt.channel = frames;
-      listener.frame(frame);
-    } else listener.overhead();
+  #release(): void {
+    this.#stage = 'offered';
+    this.#channel?.close();
+    this.#channel = undefined;
   }
-
-  function offered(bytes: Uint8Array): void {
-    if (stage !== 'welcomed') throw new FormatError('expected one offer, after the welcome');
-    stage = 'offered';
-    const offer = readOffer(bytes);
-    channel = openChannel?.(offer, (datagram) => checked(() => receive(datagram)));
-    if (channel) socket.send(writeAccept(channel.accept), 'reliable');
-  }
-
-  function release(): void {
-    stage = 'offered';
-    channel?.close();
-    channel = undefined;
-  }
-
-  const listener = accept({
-    get queuedBytes() {
-      return socket.queuedBytes;
-    },
-    send,
-    close(code, reason) {
-      release();
-      socket.close(code, reason);
-    },
-  });
-
-  return {
-    frame(bytes) {
-      if (bytes[0] === UPLOAD_CODE) heardAt.socket = frames;
-      if (bytes[0] === OFFER_CODE) checked(() => offered(bytes));
-      else listener.frame(bytes);
-    },
-    overhead: () => listener.overhead(),
-    violation: (reason) => listener.violation(reason),
-    closed() {
-      release();
-      listener.closed();
-    },
-  };
 }

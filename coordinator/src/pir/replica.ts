@@ -34,7 +34,10 @@ export interface AnswerSink {
   onOwn(own: Uint8Array, index: number): void;
 }
 
-/** Answers a shard's standing queries in the replica's place. It may give the sink their answers in any order. */
+/**
+ * Answers a shard's standing queries in the replica's place. It may give the sink their answers in any order, and may
+ * read a query's bytes only during an `answer` that lists it.
+ */
 export interface Answerer {
   answer(
     replica: Replica,
@@ -70,6 +73,10 @@ export class Replica {
   readonly #table: Load = {};
   readonly #queries = new Map<EncryptedQuery, QueryLoad>();
   readonly #freeSlots: number[] = [];
+  /** Replaced queries that the worker still holds. Each is dropped just before another takes its slot. */
+  readonly #vacated: QueryLoad[] = [];
+  /** How many unfinished requests carry each query's bytes. */
+  readonly #sending = new Map<EncryptedQuery, number>();
   #rows: (Load & { readonly snapshot: Snapshot }) | undefined;
 
   constructor(
@@ -103,18 +110,30 @@ export class Replica {
     return this.#load(query).slot;
   }
 
+  /** While this is true, the query's bytes must not change. */
+  isSending(query: EncryptedQuery): boolean {
+    return this.#sending.has(query);
+  }
+
   /** Frees the worker's copy. Answers that were already asked for still come. */
   drop(query: EncryptedQuery): void {
     const load = this.#queries.get(query);
-    if (!load) return;
-    this.#queries.delete(query);
-    this.#freeSlots.push(load.slot);
-    if (!load.refusal) this.#send(requests.dropQuery(this.spec.id, load.slot), load);
+    if (this.#queries.delete(query) && load) this.#free(load);
+  }
+
+  /**
+   * Drops a query that is about to be replaced, by the next `answer` at the latest. A worker that freed thousands at
+   * once would hand their memory back to the system, only to fault it in again.
+   */
+  vacate(query: EncryptedQuery): void {
+    const load = this.#queries.get(query);
+    if (this.#queries.delete(query) && load) this.#vacated.push(load);
   }
 
   /** Drops every query, and so also forgets which were refused. */
   dropAll(): void {
     for (const query of this.#queries.keys()) this.drop(query);
+    for (const load of this.#vacated.splice(0)) this.#free(load);
   }
 
   /**
@@ -133,6 +152,7 @@ export class Replica {
     }
     const rows = this.#rows;
     const loads = queries.map((query) => this.#load(query));
+    for (const load of this.#vacated.splice(0)) this.#free(load);
     const slots = loads.map(({ slot }) => slot);
 
     let hasCommon = false;
@@ -176,23 +196,35 @@ export class Replica {
   #load(query: EncryptedQuery): QueryLoad {
     let load = this.#queries.get(query);
     if (!load) {
+      const vacated = this.#vacated.pop();
+      if (vacated) this.#free(vacated);
       load = { slot: this.#freeSlots.pop() ?? this.#queries.size };
       this.#queries.set(query, load);
-      this.#send(requests.setQuery(this.spec.id, load.slot, query), load);
+      this.#sending.set(query, (this.#sending.get(query) ?? 0) + 1);
+      void this.#send(requests.setQuery(this.spec.id, load.slot, query), load).then(() => {
+        const left = (this.#sending.get(query) ?? 0) - 1;
+        if (left > 0) this.#sending.set(query, left);
+        else this.#sending.delete(query);
+      });
     }
     return load;
   }
 
+  #free(load: QueryLoad): void {
+    this.#freeSlots.push(load.slot);
+    if (!load.refusal) this.#send(requests.dropQuery(this.spec.id, load.slot), load);
+  }
+
   /**
    * Sends a request that makes or frees `load`. After a refusal that a lack of room doesn't explain, this record
-   * of the worker's state would be wrong, so the worker starts afresh.
+   * of the worker's state would be wrong, so the worker starts afresh. It resolves when the request is over, either way.
    */
-  #send(request: Request, load: Load, extraPatienceMs: number = 0): void {
-    if (this.isRefused) return;
+  #send(request: Request, load: Load, extraPatienceMs: number = 0): Promise<unknown> {
+    if (this.isRefused) return Promise.resolve();
     const onFull = (error: WorkerFull): void => {
       load.refusal = error;
     };
-    this.process.call(request, { onFull, extraPatienceMs }).catch((error: Error) => {
+    return this.process.call(request, { onFull, extraPatienceMs, mayWait: true }).catch((error: Error) => {
       if (!(error instanceof WorkerRefusal) || load.refusal || this.isRefused) return;
       this.process.kill(`it refused a request: ${error.message}`);
     });

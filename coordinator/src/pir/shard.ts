@@ -3,6 +3,7 @@
 import { randomFillSync } from 'node:crypto';
 import { pirSizes } from '@sotto/shared/pir';
 import type { Answer, EncryptedQuery, OneShotAnswer, PublishReport } from './private-table.ts';
+import { QueryMemory } from './query-memory.ts';
 import {
   type Answerer,
   type AnswerSink,
@@ -59,6 +60,9 @@ const bytesOf = ({ key, selector }: EncryptedQuery): number => key.length + sele
 export class Shard {
   readonly #readers = new Set<ReaderState>();
   #channelCount = 0;
+  readonly #memory = new QueryMemory();
+  /** Replaced queries, which the version being answered may still need. */
+  readonly #retired: StandingQuery[] = [];
   /** The worker, if it is up. */
   #process: WorkerProcess | undefined;
   /** Made on first use, so that a worker spends nothing on a table that it does not serve. */
@@ -114,10 +118,17 @@ export class Shard {
     this.#channelCount += reader.channels.length;
   }
 
-  setQuery(reader: ReaderState, channel: number, query: StandingQuery): void {
+  /** Keeps a copy of `given`. */
+  setQuery(reader: ReaderState, channel: number, given: EncryptedQuery, tag: number): void {
     if (!this.#readers.has(reader)) return;
     const old = reader.channels[channel];
-    if (old) this.#replica?.drop(old);
+    if (old) {
+      this.#replica?.vacate(old);
+      this.#retired.push(old);
+      if (!this.#publishing) this.#recycle();
+    }
+    const { rows, key, selector } = this.#memory.copy(given);
+    const query = { rows, key, selector, tag };
     reader.channels[channel] = query;
     this.#use()?.offer(query);
   }
@@ -127,6 +138,7 @@ export class Shard {
     this.#channelCount -= reader.channels.length;
     for (const query of reader.channels) if (query) this.#replica?.drop(query);
     reader.channels.fill(undefined);
+    this.#memory.trim(this.#readers.size);
   }
 
   publish(snapshot: Snapshot): Promise<PublishReport> {
@@ -169,6 +181,12 @@ export class Shard {
     return this.#replica;
   }
 
+  #recycle(): void {
+    for (const query of this.#retired.splice(0))
+      if (!this.#replica?.isSending(query)) this.#memory.recycle(query);
+    this.#memory.trim(this.#readers.size);
+  }
+
   #skipAll(): PublishReport {
     return { prepareMs: 0, productMs: 0, answered: 0, skipped: this.#readers.size };
   }
@@ -184,6 +202,7 @@ export class Shard {
       if (!replica) resolve(this.#skipAll());
       else if (this.#rowsUnfit) resolve(await this.#shedAndAnswer(replica, snapshot));
       else resolve(await this.#answerReaders(replica, snapshot, true));
+      this.#recycle();
     }
     this.#publishing = false;
   }

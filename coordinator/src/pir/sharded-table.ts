@@ -52,7 +52,8 @@ export class ShardedTable implements PrivateTable {
         if (tag === 0 || tag !== tag >>> 0) {
           throw new RangeError(`A query's tag must be a whole number from 1 to 2^32 - 1, not ${tag}`);
         }
-        shard.setQuery(state, channel, { ...this.#checkedCopy(query), tag });
+        this.#check(query);
+        shard.setQuery(state, channel, query, tag);
       },
       close: (): void => shard.removeReader(state),
     };
@@ -80,8 +81,15 @@ export class ShardedTable implements PrivateTable {
 
   async readOnce(query: EncryptedQuery): Promise<OneShotAnswer> {
     if (this.#closed) throw new Error('The table is closed');
+    this.#check(query);
+    // A copy, as the caller's bytes may be reused, or be a view that pins a much larger buffer.
+    const copy = {
+      rows: query.rows,
+      key: new Uint8Array(query.key),
+      selector: new Uint8Array(query.selector),
+    };
     // The first choice is the likeliest to have this version prepared already.
-    return (this.#candidates()[0] as Shard).readOnce(this.#checkedCopy(query));
+    return (this.#candidates()[0] as Shard).readOnce(copy);
   }
 
   close(): void {
@@ -97,12 +105,10 @@ export class ShardedTable implements PrivateTable {
     return up.length > 0 ? up : this.#preferred;
   }
 
-  /** A copy, as the caller's bytes may be reused, or be a view that pins a much larger buffer. */
-  #checkedCopy({ rows, key, selector }: EncryptedQuery): EncryptedQuery {
+  #check({ rows, key, selector }: EncryptedQuery): void {
     checkRows(this.spec.scheme, rows);
     const { keyBytes, selectorBytes } = pirSizes(this.spec.scheme, { rows, width: this.spec.width });
     checkLength("A query's key", key, keyBytes);
     checkLength(`The selector of a query with ${rows} rows`, selector, selectorBytes);
-    return { rows, key: new Uint8Array(key), selector: new Uint8Array(selector) };
   }
 }

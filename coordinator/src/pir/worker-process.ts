@@ -28,6 +28,8 @@ export class WorkerLost extends Error {
 export interface CallOptions {
   /** How much longer than usual this request may keep the worker silent. */
   readonly extraPatienceMs?: number;
+  /** It may be held back for the rest of this turn of the event loop, to share a write with others. */
+  readonly mayWait?: boolean;
   /** If this throws, the worker counts as broken and is killed. */
   readonly onPart?: (body: Buffer) => void;
   /** Unlike the rejection, this comes before any reply to a later request. */
@@ -82,7 +84,10 @@ export class WorkerProcess {
   }
 
   /** Resolves with the body of the `done` reply. Rejects with WorkerRefusal or WorkerLost. */
-  call(request: Request, { extraPatienceMs = 0, onPart, onFull }: CallOptions = {}): Promise<Buffer> {
+  call(
+    request: Request,
+    { extraPatienceMs = 0, mayWait, onPart, onFull }: CallOptions = {},
+  ): Promise<Buffer> {
     if (this.#cause !== undefined) return Promise.reject(new WorkerLost(this.#cause));
     return new Promise((resolve, reject) => {
       const bytes = request.reduce((sum, piece) => sum + piece.length, 0);
@@ -90,9 +95,12 @@ export class WorkerProcess {
       this.#backlogBytes += bytes;
       if (this.#calls.push({ bytes, patienceMs, onPart, onFull, resolve, reject }) === 1) this.#watch();
       const { stdin } = this.#child;
-      stdin.cork();
+      if (stdin.writableCorked === 0) {
+        stdin.cork();
+        if (mayWait) setImmediate(() => stdin.uncork());
+      }
       for (const piece of request) stdin.write(piece);
-      stdin.uncork();
+      if (!mayWait) stdin.uncork();
     });
   }
 

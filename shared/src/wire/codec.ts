@@ -33,7 +33,7 @@ const CLIENT_FORMATS: Formats<ClientFrame> = {
   },
 };
 
-const clamp = (value: number, least: number, most: number): number =>
+export const clamp = (value: number, least: number, most: number): number =>
   Math.min(most, Math.max(least, Math.round(value)));
 
 const writeBeat = (beat: Beat): Field[] => [
@@ -127,6 +127,7 @@ const SERVER_FORMATS: Formats<ServerFrame> = {
 export const clientFrames: Codec<ClientFrame> = codec<ClientFrame>(CLIENT_FORMATS);
 export const serverFrames: Codec<ServerFrame> = codec<ServerFrame>(SERVER_FORMATS);
 
+export const ANSWER_CODE: number = SERVER_FORMATS.answer.code;
 /** The first bytes by which a transport knows when to offer a data channel, and what may come by it. */
 export const WELCOME_CODE: number = SERVER_FORMATS.welcome.code;
 export const UPLOAD_CODE: number = CLIENT_FORMATS.upload.code;
