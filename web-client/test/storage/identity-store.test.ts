@@ -1,5 +1,6 @@
 /** The identity in IndexedDB. */
 import 'fake-indexeddb/auto';
+import { newVault } from '@sotto/shared/vault';
 import { openDB } from 'idb';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { IdentityStore } from '../../src/storage/identity-store.ts';
@@ -32,9 +33,9 @@ test('after erasing, the next visit is a first one', async () => {
 });
 
 test.each([
-  [1, { version: 2 }, /newer version/],
-  [2, { version: 1 }, /newer version/],
-  [1, null, /damaged/],
+  [2, { version: 99 }, /newer version/],
+  [3, { version: 1 }, /newer version/],
+  [2, null, /damaged/],
 ])('layout %d with the vault %o is refused and untouched', async (layout, stored, message) => {
   const database = await openDB('sotto-0', layout, {
     upgrade: (fresh) => fresh.createObjectStore('identity'),
@@ -50,4 +51,73 @@ test('a full disk is named', async () => {
     throw new DOMException('full', 'QuotaExceededError');
   });
   await expect(store.saveReservation(1)).rejects.toThrow('Free some disk space');
+});
+
+const everything = async () => (await IdentityStore.open(0)).records({ attachments: true });
+
+/** The disk fills up when this record is written. */
+function fillDiskAt(fatal) {
+  const { put } = IDBObjectStore.prototype;
+  vi.spyOn(IDBObjectStore.prototype, 'put').mockImplementation(function (value, key) {
+    if (key === fatal) throw new DOMException('full', 'QuotaExceededError');
+    return put.call(this, value, key);
+  });
+}
+
+test('an identity from before messages keeps its vault and reservation, and gains a place for them', async () => {
+  const vault = { ...newVault(0), name: 'Ada' };
+  const first = await openDB('sotto-0', 1, { upgrade: (fresh) => fresh.createObjectStore('identity') });
+  await first.put('identity', vault, 'vault');
+  await first.put('identity', 1234, 'reservation');
+  first.close();
+
+  expect(await load()).toEqual({ vault, reservedUntilMs: 1234 });
+  await (await IdentityStore.open(0)).write(new Map([['head', 1]]));
+  expect(await everything()).toEqual(new Map([['head', 1]]));
+});
+
+test('records are copied at once and written in order, and attachments are read only when asked for', async () => {
+  const store = await IdentityStore.open(0);
+  const [chat, picture] = [{ unread: 1 }, Uint8Array.of(1, 2)];
+  const writes = [
+    store.write(new Map(Object.entries({ chat, 'file/a': picture, files: 2, gone: 3, head: 4 }))),
+    store.write(new Map(Object.entries({ gone: undefined, head: 5 }))),
+  ];
+  chat.unread = 9;
+  await Promise.all(writes);
+  expect(Object.fromEntries(await store.records({ attachments: false }))).toEqual({
+    chat: { unread: 1 },
+    files: 2,
+    head: 5,
+  });
+  expect(await store.read('file/a')).toEqual(picture);
+  expect((await everything()).get('file/a')).toEqual(picture);
+});
+
+test('a write that fails half way changes nothing', async () => {
+  const store = await IdentityStore.open(0);
+  await store.write(new Map([['a', 1]]));
+  fillDiskAt('b');
+  await expect(store.write(new Map(Object.entries({ a: 2, b: 2 })))).rejects.toThrow('Free some disk space');
+  expect(await everything()).toEqual(new Map([['a', 1]]));
+});
+
+test('an import replaces everything or nothing, and the old identity can’t write over it', async () => {
+  const store = await IdentityStore.open(0);
+  const old = await store.load(0);
+  await store.write(new Map([['old', 1]]));
+  const vault = { ...newVault(0), name: 'Ada' };
+
+  fillDiskAt('big');
+  await expect(store.replace(vault, 77, new Map([['big', 2]]))).rejects.toThrow('Free some disk space');
+  expect(await load()).toEqual(old);
+  await store.write(new Map([['later', 1]]));
+  expect([...(await everything()).keys()]).toEqual(['later', 'old']);
+
+  const replacing = store.replace(vault, 77, new Map([['new', 2]]));
+  await expect(store.save(old.vault)).rejects.toThrow('Another identity');
+  await replacing;
+  await expect(store.write(new Map([['old', 1]]))).rejects.toThrow('Another identity');
+  expect(await load()).toEqual({ vault, reservedUntilMs: 77 });
+  expect(await everything()).toEqual(new Map([['new', 2]]));
 });
