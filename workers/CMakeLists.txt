@@ -18,6 +18,10 @@ add_library(sotto-core STATIC
   src/fastpir/fastpir_table.cpp
   src/fastpir/operands.cpp
   src/frames.cpp
+  src/helpers/combine.cpp
+  src/helpers/ledger.cpp
+  src/helpers/operand.cpp
+  src/helpers/slice.cpp
   src/matrix/answer_batch.cpp
   src/matrix/coefficients.cpp
   src/matrix/matrix_table.cpp
@@ -49,6 +53,7 @@ enable_testing()
 add_executable(sotto-tests EXCLUDE_FROM_ALL
   test/arithmetic_test.cpp
   test/fastpir_test.cpp
+  test/helpers/lending_test.cpp
   test/kernels_test.cpp
   test/memory_test.cpp
   test/pipe_test.cpp

@@ -18,6 +18,8 @@
 namespace sotto {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 std::uint32_t microseconds(std::chrono::nanoseconds time) {
   const auto count = std::chrono::ceil<std::chrono::microseconds>(time).count();
   return static_cast<std::uint32_t>(std::min<std::int64_t>(count, std::numeric_limits<std::uint32_t>::max()));
@@ -81,6 +83,41 @@ void Worker::dispatch(std::uint8_t type, Fields& fields) {
     case RequestType::Answer:
       answer(fields);
       return;
+    case RequestType::Seat:
+      seat(fields);
+      return;
+    case RequestType::Lend:
+      lend(fields);
+      return;
+    case RequestType::Check:
+      check(fields);
+      return;
+    case RequestType::KeyRows: {
+      MatrixTable& table = lendableNamed(fields.word("table"));
+      const std::size_t first = fields.word("first row");
+      const auto values = table.keyRows({.first = first, .end = first + fields.lastWord("number of rows")});
+      reply(ReplyType::Done, bytesOf(values));
+      return;
+    }
+    case RequestType::Settle: {
+      const auto redoing = lendableNamed(fields.lastWord("table")).ledger().settle(*this);
+      reply(ReplyType::Done, bytesOf(std::array{microseconds(redoing)}));
+      return;
+    }
+    case RequestType::OpenSlice: {
+      Ledger& ledger = lendableNamed(fields.word("table")).ledger();
+      const std::uint32_t slice = fields.word("slice");
+      const std::size_t first = fields.word("first row");
+      const Range range{.first = first, .end = first + fields.word("number of rows")};
+      const KeepReserve reserve;
+      ledger.open(slice, range, fields.lastWord("number of seats"));
+      break;
+    }
+    case RequestType::CloseSlice: {
+      Ledger& ledger = lendableNamed(fields.word("table")).ledger();
+      ledger.close(fields.lastWord("slice"));
+      break;
+    }
     case RequestType::OpenTable:
       openTable(fields);
       break;
@@ -154,12 +191,57 @@ void Worker::openTable(Fields& fields) {
 
 void Worker::answer(Fields& fields) {
   Table& table = tableNamed(fields.word("table"));
+  readSlots(fields);
+  const Timings timings = table.answer(slots_, *this);
+  reply(ReplyType::Done, bytesOf(std::array{microseconds(timings.prepare), microseconds(timings.product)}));
+}
+
+void Worker::seat(Fields& fields) {
+  MatrixTable& table = lendableNamed(fields.word("table"));
+  const std::uint32_t slice = fields.word("slice");
+  std::vector<Slice::Change> changes;
+  while (!fields.rest().empty()) {
+    const std::uint32_t number = fields.word("last seat is complete");
+    const std::uint32_t slot = fields.word("last seat's slot");
+    changes.push_back({.seat = number, .query = slot == kNoSlot ? nullptr : table.queryIn(slot)});
+  }
+  const auto start = Clock::now();
+  table.ledger().reseat(slice, changes);
+  reply(ReplyType::Done, bytesOf(std::array{microseconds(Clock::now() - start)}));
+}
+
+void Worker::lend(Fields& fields) {
+  MatrixTable& table = lendableNamed(fields.word("table"));
+  std::vector<std::uint32_t> slices;
+  for (std::uint32_t left = fields.word("number of slices"); left > 0; --left) {
+    slices.push_back(fields.word("last slice"));
+  }
+  readSlots(fields);
+  const Timings timings = table.lend(slices, slots_);
+  reply(ReplyType::Done, bytesOf(std::array{microseconds(timings.prepare), microseconds(timings.product)}));
+}
+
+void Worker::check(Fields& fields) {
+  Ledger& ledger = lendableNamed(fields.word("table")).ledger();
+  const std::uint32_t slice = fields.word("slice");
+  const auto start = Clock::now();
+  const std::uint32_t accepted = ledger.check(slice, fields.rest()) ? 1 : 0;
+  reply(ReplyType::Done, bytesOf(std::array{microseconds(Clock::now() - start), accepted}));
+}
+
+void Worker::readSlots(Fields& fields) {
   slots_.clear();
   while (!fields.rest().empty()) {
     slots_.push_back(fields.word("last slot is complete"));
   }
-  const Timings timings = table.answer(slots_, *this);
-  reply(ReplyType::Done, bytesOf(std::array{microseconds(timings.prepare), microseconds(timings.product)}));
+}
+
+MatrixTable& Worker::lendableNamed(std::uint32_t id) {
+  auto* table = dynamic_cast<MatrixTable*>(&tableNamed(id));
+  if (table == nullptr) {
+    refuse("table ", id, " doesn't use matrix PIR, so its work can't be lent");
+  }
+  return *table;
 }
 
 Table& Worker::tableNamed(std::uint32_t id) {

@@ -27,12 +27,23 @@ enum class RequestType : std::uint8_t {
   SetQuery = 5,
   DropQuery = 6,
   Answer = 7,
+  OpenSlice = 8,
+  CloseSlice = 9,
+  Seat = 10,
+  KeyRows = 11,
+  Lend = 12,
+  Check = 13,
+  Settle = 14,
 };
 
 enum class ReplyType : std::uint8_t { Done = 128, Error = 129, Part = 130, Full = 131 };
 
 inline constexpr std::uint32_t kMatrixScheme = 1;
 inline constexpr std::uint32_t kFastPirScheme = 2;
+/// In a Seat request, the slot that empties a seat.
+inline constexpr std::uint32_t kNoSlot = 0xffffffff;
+
+class MatrixTable;
 
 class Worker final : private PartSink {
  public:
@@ -54,7 +65,12 @@ class Worker final : private PartSink {
   void hello(Fields& fields);
   void openTable(Fields& fields);
   void answer(Fields& fields);
+  void seat(Fields& fields);
+  void lend(Fields& fields);
+  void check(Fields& fields);
+  void readSlots(Fields& fields);
   Table& tableNamed(std::uint32_t id);
+  MatrixTable& lendableNamed(std::uint32_t id);
   void reply(ReplyType type, Bytes body = {});
   void part(Bytes bytes) override;
 
