@@ -15,11 +15,13 @@
 
 #include "shared/native/product.h"
 #include "wasm/native/fastpir_secret.h"
+#include "wasm/native/helpers/slice.h"
 #include "wasm/native/matrix_secret.h"
 #include "wasm/native/secret.h"
 
 namespace {
 
+using sotto::HelperSlice;
 using sotto::Secret;
 
 std::array<char, 256>& lastError() {
@@ -112,6 +114,32 @@ EMSCRIPTEN_KEEPALIVE int sotto_product(const std::uint8_t* queries, std::size_t 
       std::copy_n(&sums[query * packed.paddedColumns()], columns, out + (query * columns));
     }
   });
+}
+
+/// Makes a helper's slice. The caller must pass the result to sotto_slice_close, once.
+EMSCRIPTEN_KEEPALIVE HelperSlice* sotto_slice_open(std::size_t width, std::size_t seats) {
+  std::unique_ptr<HelperSlice> slice;
+  attempt([&] { slice = std::make_unique<HelperSlice>(width, seats); });
+  return slice.release();
+}
+
+/// The next three are HelperSlice's methods. They handle no secrets, and so leave the stack as it is.
+EMSCRIPTEN_KEEPALIVE int sotto_slice_seat(HelperSlice* slice, std::size_t seat, const std::uint8_t* words,
+                                          std::size_t bytes) {
+  return attempt([&] { slice->seat(seat, {words, bytes}); }) ? 1 : 0;
+}
+
+EMSCRIPTEN_KEEPALIVE int sotto_slice_add(HelperSlice* slice, std::size_t first, std::size_t rows,
+                                         const std::uint8_t* values, std::size_t bytes) {
+  return attempt([&] { slice->add(first, rows, {values, bytes}); }) ? 1 : 0;
+}
+
+EMSCRIPTEN_KEEPALIVE int sotto_slice_take(HelperSlice* slice, std::uint8_t* out, std::size_t bytes) {
+  return attempt([&] { slice->take({out, bytes}); }) ? 1 : 0;
+}
+
+EMSCRIPTEN_KEEPALIVE void sotto_slice_close(HelperSlice* slice) {
+  const std::unique_ptr<HelperSlice> owned(slice);
 }
 
 }  // extern "C"

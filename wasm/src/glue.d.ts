@@ -27,6 +27,11 @@ export interface Glue {
     rows: number,
     sumsOut: number,
   ): number;
+  _sotto_slice_open(width: number, seats: number): number;
+  _sotto_slice_seat(slice: number, seat: number, words: number, bytes: number): number;
+  _sotto_slice_add(slice: number, first: number, rows: number, values: number, bytes: number): number;
+  _sotto_slice_take(slice: number, out: number, bytes: number): number;
+  _sotto_slice_close(slice: number): void;
 }
 
 export default function instantiate(options: {
