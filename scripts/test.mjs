@@ -7,6 +7,7 @@ import { buildDir, npmBin } from './lib/paths.mjs';
 import { main, succeeds } from './lib/process.mjs';
 import { ensureChromium } from './setup/chromium.mjs';
 import { ensureFirefox } from './setup/firefox.mjs';
+import { ensureNats } from './setup/nats.mjs';
 import { checkPrerequisites } from './setup/prerequisites.mjs';
 import { build, PRODUCT } from './setup/targets.mjs';
 import { ensureToolchain } from './setup/toolchain.mjs';
@@ -22,17 +23,22 @@ async function googleTest(name) {
   return succeeds(bin('ctest'), [...args, '--output-on-failure', '--no-tests=error']);
 }
 
+/** @returns {Promise<NodeJS.ProcessEnv>} Where the tests find the programs that they start. */
+async function programs() {
+  return { SOTTO_CHROMIUM: await ensureChromium(), SOTTO_NATS: await ensureNats() };
+}
+
 const SUITES = {
   cpp: () => googleTest('native'),
   sanitizers: () => googleTest('sanitized'),
   async unit() {
     await build([...PRODUCT, 'speech']);
-    return succeeds(npmBin('vitest'), ['run'], { SOTTO_CHROMIUM: await ensureChromium() });
+    return succeeds(npmBin('vitest'), ['run'], await programs());
   },
   async browser() {
     await build([...PRODUCT, 'speech']);
     const args = ['test', '--config', 'e2e/playwright.config.ts'];
-    const env = { SOTTO_CHROMIUM: await ensureChromium(), SOTTO_FIREFOX: await ensureFirefox() };
+    const env = { ...(await programs()), SOTTO_FIREFOX: await ensureFirefox() };
     return succeeds(npmBin('playwright'), args, env);
   },
 };

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { buildDir, findProgram, isExecutable, npmBin, root } from '../lib/paths.mjs';
 import { UserError } from '../lib/process.mjs';
 import { ensure } from '../lib/step.mjs';
+import { aptInstall, canInstall } from './apt.mjs';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
 
@@ -35,13 +36,8 @@ export async function ensureChromium() {
     outputs: [],
     isCurrent: () => findChromium() !== undefined,
     async work(run) {
-      if (process.getuid?.() === 0 && findProgram(['apt-get'])) {
-        const env = { DEBIAN_FRONTEND: 'noninteractive' };
-        await run('apt-get', ['update'], { env });
-        await run('apt-get', ['install', '--yes', '--no-install-recommends', 'chromium'], { env });
-      } else {
-        await run(npmBin('playwright'), ['install', '--no-shell', 'chromium']);
-      }
+      if (canInstall()) await aptInstall(run, ['chromium']);
+      else await run(npmBin('playwright'), ['install', '--no-shell', 'chromium']);
     },
   });
   const path = findChromium();

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { buildDir, findProgram } from '../lib/paths.mjs';
 import { isStopping, UserError } from '../lib/process.mjs';
 import { ensure } from '../lib/step.mjs';
+import { aptInstall, canInstall } from './apt.mjs';
 
 const PACKAGES = ['firefox-esr', 'pulseaudio', 'pulseaudio-utils'];
 
@@ -18,7 +19,7 @@ export async function ensureFirefox() {
       ? findProgram(chosen ? [chosen] : ['firefox-esr', 'firefox'])
       : undefined;
 
-  if (process.getuid?.() === 0 && findProgram(['apt-get'])) {
+  if (canInstall()) {
     try {
       await ensure({
         title: 'Installing Firefox and PulseAudio',
@@ -26,11 +27,7 @@ export async function ensureFirefox() {
         key: '',
         outputs: [],
         isCurrent: () => find() !== undefined,
-        async work(run) {
-          const env = { DEBIAN_FRONTEND: 'noninteractive' };
-          await run('apt-get', ['update'], { env });
-          await run('apt-get', ['install', '--yes', '--no-install-recommends', ...PACKAGES], { env });
-        },
+        work: (run) => aptInstall(run, PACKAGES),
       });
     } catch (error) {
       // Not every system with apt-get has these packages.

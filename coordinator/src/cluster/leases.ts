@@ -6,8 +6,8 @@ import { BUCKETS, type Stores, unlessTaken } from './stores.ts';
 
 const STREAM = `KV_${BUCKETS.leases}`;
 const MAX_BLOCKS = 128;
-/** Blocks that a node holds ready for newcomers, while over a quarter of all are free. */
-const SPARE_BLOCKS = 2;
+/** The share of all rows that a node holds ready for newcomers, while over a quarter are free. */
+const SPARE_SHARE = 1 / 64;
 
 const keyOf = (block: number): string => `rows.${block}`;
 
@@ -65,7 +65,7 @@ export class Leases {
   }
 
   get #target(): number {
-    return this.#demand + (this.#freeRows > this.#maxRows / 4 ? SPARE_BLOCKS * this.#blockRows : 0);
+    return this.#demand + (this.#freeRows > this.#maxRows / 4 ? Math.floor(SPARE_SHARE * this.#maxRows) : 0);
   }
 
   async #inTurn(work: () => Promise<void>): Promise<void> {

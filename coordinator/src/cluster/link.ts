@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { checkServerIdentity, type PeerCertificate } from 'node:tls';
 import {
   type Authenticator,
   connect,
@@ -132,7 +133,15 @@ const RESILIENCE: NodeConnectionOptions = {
 function security(config: NatsConfig): NodeConnectionOptions {
   const { servers, caPath, certPath, keyPath } = config;
   const encrypted = caPath || certPath || servers.some((url) => url.startsWith('tls:'));
+  const hosts = servers.map((url) => new URL(url).hostname.replace(/^\[|\]$/g, ''));
   const tls = {
+    // For a server that is given by its IP address, the library would ask for a certificate for "localhost".
+    checkServerIdentity(name: string, certificate: PeerCertificate): Error | undefined {
+      const errors = (hosts.includes(name) ? [name] : hosts).map((host) =>
+        checkServerIdentity(host, certificate),
+      );
+      return errors.includes(undefined) ? undefined : errors[0];
+    },
     ...(caPath && { caFile: caPath }),
     ...(certPath && keyPath && { certFile: certPath, keyFile: keyPath }),
   };

@@ -52,7 +52,7 @@ export class Sessions {
     const account = hex(peer.accountKey);
     const supersede = (): void => {
       peer.supersede();
-      if (!this.#peers.has(peer)) return;
+      if (!this.#peers.has(peer) || this.#claims.get(account)?.peer === peer) return;
       const claim = { peer, timeMs: Date.now() };
       this.#claims.set(account, claim);
       this.#announce([claim]);

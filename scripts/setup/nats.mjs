@@ -1,0 +1,33 @@
+// Finds the NATS server that the cluster's tests start, and fetches Debian's if there is none.
+
+import { delimiter, join } from 'node:path';
+import { cacheDir, findProgram } from '../lib/paths.mjs';
+import { UserError } from '../lib/process.mjs';
+import { ensure } from '../lib/step.mjs';
+import { aptUnpack, hasApt } from './apt.mjs';
+
+/** @returns {Promise<string>} The server's path. */
+export async function ensureNats() {
+  const chosen = process.env.SOTTO_NATS;
+  if (chosen) {
+    const path = findProgram([chosen]);
+    if (!path) throw new UserError(`SOTTO_NATS is "${chosen}", which is not a program that can be run.`);
+    return path;
+  }
+  const folder = join(cacheDir, 'nats-server');
+  const folders = [process.env.PATH, '/usr/sbin', join(folder, 'usr/sbin'), join(folder, 'usr/bin')];
+  const find = () => findProgram(['nats-server'], folders.join(delimiter));
+  if (hasApt()) {
+    await ensure({
+      title: 'Fetching the NATS server',
+      state: folder,
+      key: '',
+      outputs: [],
+      isCurrent: () => find() !== undefined,
+      work: (run) => aptUnpack(run, 'nats-server', folder),
+    });
+  }
+  const path = find();
+  if (!path) throw new UserError('Could not find nats-server. Put it on PATH, or set SOTTO_NATS to it.');
+  return path;
+}
