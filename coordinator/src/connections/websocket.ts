@@ -6,12 +6,9 @@ import { CLOSE } from '@sotto/shared/wire/frames';
 import type { FastifyInstance } from 'fastify';
 import type {} from '../operations/metrics.ts';
 import { Origins } from './origins.ts';
+import { SocketTransport } from './socket-transport.ts';
 import type { ServerTransport, ServerTransportListener } from './transport.ts';
 
-/** The most that a close frame's reason can hold. */
-const MAX_REASON_BYTES = 123;
-/** How long a client has to confirm a close, before its socket is dropped. */
-const CLOSE_TIMEOUT_MS = 2000;
 const CONNECTIONS_PER_MINUTE = 600;
 
 export interface SocketOptions {
@@ -72,11 +69,11 @@ export async function websocketRoute(
   const origins = new Origins(maxPerAddress);
   const rateLimit = { max: CONNECTIONS_PER_MINUTE, timeWindow: 60_000 };
   app.get(path, { websocket: true, config: { rateLimit } }, (socket, request) => {
+    const transport = new SocketTransport(socket, request.socket);
     const leave = origins.enter(request.ip);
     if (!leave) {
       app.socketCounts?.crowded(path);
-      socket.close(CLOSE.full, `over ${maxPerAddress} connections from this address`);
-      setTimeout(() => socket.terminate(), CLOSE_TIMEOUT_MS).unref();
+      transport.close(CLOSE.full, `over ${maxPerAddress} connections from this address`);
       return;
     }
     app.socketCounts?.opened(path);
@@ -84,16 +81,6 @@ export async function websocketRoute(
       leave();
       app.socketCounts?.closed(path);
     });
-    const transport: ServerTransport = {
-      get queuedBytes() {
-        return socket.bufferedAmount;
-      },
-      send: (bytes) => socket.send(bytes),
-      close(code, reason) {
-        socket.close(code, reason.slice(0, MAX_REASON_BYTES));
-        setTimeout(() => socket.terminate(), CLOSE_TIMEOUT_MS).unref();
-      },
-    };
     const listener = accept(transport, request.socket.localAddress ?? '');
     socket.on('message', (data, binary) => {
       if (binary) listener.frame(data as Buffer);
