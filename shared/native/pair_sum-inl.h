@@ -21,10 +21,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Words = hn::CappedTag<std::int32_t, PackedMatrix::kPanelColumns>;
 using Limbs = hn::Repartition<std::int16_t, Words>;
 
-/// A tile is two vectors wide, and each of its queries keeps a sum for each limb in each vector. That fills
-/// 24 of AVX-512's 32 registers, or 12 of 16 elsewhere. (NEON has 32, but needs two for every sum.)
-inline constexpr std::size_t kTileQueries = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 ? 6 : 3;
-
 /// A running sum of products of pairs. Some instruction sets keep it in two parts; others leave one unused.
 struct Sum {
   hn::Vec<Words> first;
@@ -34,7 +30,12 @@ struct Sum {
 HWY_INLINE Sum zeroSum() { return {.first = hn::Zero(Words()), .second = hn::Zero(Words())}; }
 
 HWY_INLINE void accumulate(Sum& sum, hn::Vec<Limbs> limbs, hn::Vec<Limbs> values) {
+#if HWY_TARGET == HWY_AVX3_DL && HWY_COMPILER_GCC_ACTUAL
+  // Given the intrinsic, GCC copies the sums from register to register, and spills some.
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum.first.raw) : "v"(limbs.raw), "v"(values.raw));
+#else
   sum.first = hn::ReorderWidenMulAccumulate(Words(), limbs, values, sum.first, sum.second);
+#endif
 }
 
 /// Winograd's identity, for four rows in one multiplication: (h0 + t2)(h2 + t0) + (h1 + t3)(h3 + t1) is the

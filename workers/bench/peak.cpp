@@ -31,11 +31,11 @@ HWY_INLINE void hide([[maybe_unused]] Vector& vector) {
 #endif
 }
 
-/// Returns the number of multiply-adds done, or stood for. It keeps as many independent sums as the kernel's
-/// tile, and a round is four rows of one.
+/// Returns the number of multiply-adds done, or stood for. It fills most registers with independent sums,
+/// and a round is four rows of each.
 template <ProductMethod Method>
 std::size_t spin(std::size_t rounds) {
-  constexpr std::size_t kSums = 4 * kTileQueries;
+  constexpr std::size_t kSums = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 ? 24 : 12;
   Sum sums[kSums];
   HWY_UNROLL(24)
   for (Sum& sum : sums) {

@@ -91,14 +91,15 @@ TEST(Prepare, MatchesScalarOnConstantTables) {
 }
 
 TEST(Product, MatchesScalarAroundEveryTileBoundary) {
-  for (const auto [rows, width] : {Shape{1, 1}, Shape{2, 15}, Shape{3, 2}, Shape{124, 2}, Shape{383, 16},
-                                   Shape{384, 33}, Shape{385, 31}, Shape{1001, 96}, Shape{7, 513}}) {
+  for (const auto [rows, width] :
+       {Shape{1, 1}, Shape{2, 15}, Shape{3, 2}, Shape{14, 17}, Shape{15, 48}, Shape{16, 49}, Shape{17, 80},
+        Shape{124, 2}, Shape{1023, 16}, Shape{1024, 33}, Shape{1025, 31}, Shape{2067, 97}, Shape{23, 513}}) {
     SCOPED_TRACE((Shape{rows, width}));
     const auto bytes = randomValues<std::uint8_t>(rows * width, 2);
     PackedMatrix matrix;
     matrix.assignBytes(bytes, width);
     std::vector<std::vector<std::uint32_t>> queries;
-    for (std::size_t count = 0; count <= 13; ++count) {
+    for (std::size_t count = 0; count <= 7; ++count) {
       expectProduct(queries, matrix, columnsOf(bytes, width));
       // Each query is a word longer than the last, and the surplus must not count.
       queries.push_back(randomValues<std::uint32_t>(rows + count, count));

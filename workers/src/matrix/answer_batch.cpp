@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kDroppedBits = kQueryWordBits - kAnswerWordBits;
 /// Blocks are a multiple of this, which is a whole number of tiles for every kernel.
-constexpr std::size_t kLeastBlock = 6;
+constexpr std::size_t kLeastBlock = 3;
 /// The most memory that the sums of blocks started early may take.
 constexpr std::size_t kEarlyBytes = std::size_t{1} << 24;
 
