@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from '../support/fixtures.ts';
 import { CLI } from '../support/server.ts';
 
-test('a newcomer joins with a code, and is disabled and enabled', async ({ cast }) => {
+test('newcomers join with a code, and one is disabled and enabled', async ({ cast }) => {
   const { url, dataDir } = await cast.server('--registration', 'code', '--no-echo');
   const sotto = (...args) =>
     execFileSync(process.execPath, [CLI, ...args, '--data', dataDir], { encoding: 'utf8' });
@@ -20,9 +20,18 @@ test('a newcomer joins with a code, and is disabled and enabled', async ({ cast 
   await join('00000-00000-00000-00000');
   await expect(alert('wrong, used up or out of date')).toBeVisible();
 
-  const [{ code, id }] = JSON.parse(sotto('codes', 'create', '--json'));
+  const [{ code, id }] = JSON.parse(sotto('codes', 'create', '--uses', '2', '--json'));
   await join(` ${code.toLowerCase().replaceAll('-', ' ')} `);
   await ana.expectConnection('online');
+
+  // An invite's dialog covers the page, so it asks for the code itself.
+  const bo = await cast.user();
+  await bo.page.goto(await ana.createInvite());
+  await bo.giveName('Bo');
+  const invite = bo.dialog('Accept this invite?');
+  await invite.getByLabel('Invitation code').fill(code);
+  await invite.getByRole('button', { name: 'Join' }).click();
+  await expect(invite).toContainText('Ana', { timeout: 30_000 });
 
   const { key } = JSON.parse(sotto('accounts', 'list', '--json')).find((account) => account.code === id);
   sotto('accounts', 'disable', key);

@@ -72,7 +72,8 @@ function ConnectionProblem(): JSX.Element | null {
 
 export function Problems(): JSX.Element {
   const session = useSession();
-  const { fault, call } = session.state.value;
+  const { fault, call, messaging } = session.state.value;
+  const takesCalls = (messaging?.mode ?? 'calls') === 'calls';
   const { blocked, microphoneProblem } = session.sound.state.value;
   const microphone = microphoneProblem && MICROPHONE_ADVICE[microphoneProblem];
   return (
@@ -102,7 +103,7 @@ export function Problems(): JSX.Element {
           {microphone.text}
         </Notice>
       )}
-      {blocked && (
+      {blocked && takesCalls && (
         <Notice
           tone="warning"
           icon={VolumeX}
