@@ -1,8 +1,37 @@
-/** What helping needs of the identity's secrets. */
+/** What helping needs of the identity's secrets. Only tokens leave the engine, and they can do nothing but help. */
 import type { Engine } from '@sotto/shared/engine';
+import { Refusal } from '@sotto/shared/errors';
+import { REVOKE_PATH } from '@sotto/shared/helpers/frames';
+import { issueToken, revokeTokens } from '@sotto/shared/helpers/token';
+import { SigningKey } from '@sotto/shared/keys';
 
-export type HelperActions = Record<never, never>;
+export interface HelperActions {
+  /** Names this identity among those that the browser has had. */
+  identity(): Promise<string>;
+  issueToken(): Promise<string>;
+  /** Voids every token so far, this browser's own included. */
+  revokeTokens(): Promise<void>;
+}
 
-export function helperActionsOn(_engine: Engine): HelperActions {
-  return {};
+export function helperActionsOn(engine: Engine): HelperActions {
+  let lastMs = 0;
+  /** Each token and revocation is later than the one before, even within a millisecond. */
+  function signed(sign: (accountSecret: Uint8Array, serverKey: Uint8Array, atMs: number) => string): string {
+    const { accountSecret, serverKey } = engine.credentials;
+    if (!serverKey) throw new Refusal('Go online once first, so that the server knows you.');
+    lastMs = Math.max(lastMs + 1, Date.now());
+    return sign(accountSecret, serverKey, lastMs);
+  }
+
+  return {
+    identity: async () => new SigningKey(engine.credentials.accountSecret).publicKey.subarray(0, 8).join('.'),
+    issueToken: async () => signed(issueToken),
+    async revokeTokens() {
+      const body = JSON.stringify({ revocation: signed(revokeTokens) });
+      const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body };
+      const response = await fetch(REVOKE_PATH, request).catch(() => undefined);
+      if (!response?.ok)
+        throw new Refusal('The server didn’t confirm that, so your tokens may still work. Try again.');
+    },
+  };
 }
