@@ -47,6 +47,11 @@ function describe(users: number, plan: Plan, sizing: Sizing): string[] {
     formatRate(demand.outBitsPerSecond),
   ];
   const [up, down] = [total.inBitsPerSecond / usersPerNode, total.outBitsPerSecond / usersPerNode];
+  const othersSpeech = ((users - usersPerNode) * plan.mailboxBytes * 8000) / plan.tickMs;
+  const clustered = [
+    "One event loop can't serve so many, so the nodes must form a cluster (--nats).",
+    `NATS and its traffic are extra: each node takes in ${formatRate(othersSpeech)} of the others' speech alone.`,
+  ];
   return [
     `A projection for ${formatCount(users)} online, on machines as fast as this one, without helpers.`,
     `The plan: ${plan.scheme} PIR, ${plan.mailboxBytes} B every ${plan.tickMs} ms, ${plural(plan.channels, 'channel')}, ${plan.roundTicks} ticks a round.`,
@@ -60,11 +65,7 @@ function describe(users: number, plan: Plan, sizing: Sizing): string[] {
     ]),
     '',
     `Each person sends ${formatRate(up)} and receives ${formatRate(down)}. Bandwidth is payload, without headers.`,
-    ...(nodes > 1
-      ? [
-          "One event loop can't serve so many, so the nodes must form a cluster (--nats). Its own traffic is extra.",
-        ]
-      : []),
+    ...(nodes > 1 ? clustered : []),
   ];
 }
 
