@@ -24,6 +24,7 @@ export interface Trial {
   readonly clients: number;
   readonly sample: number;
   readonly seconds: number;
+  readonly datagrams?: boolean;
 }
 
 export interface Result extends Outcome {
@@ -36,7 +37,7 @@ const peakMib = (pid: number): number =>
   Number(/^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 
 /** The table has a row for each client from the start. The server's own measure of its capacity stays in force. */
-export async function trial({ flags, clients, sample, seconds }: Trial): Promise<Result> {
+export async function trial({ flags, clients, sample, seconds, datagrams = false }: Trial): Promise<Result> {
   const server = await Server.start([
     '--no-echo',
     '--min-rows',
@@ -47,7 +48,7 @@ export async function trial({ flags, clients, sample, seconds }: Trial): Promise
   ]);
   let crowd: Crowd | undefined;
   try {
-    crowd = await Crowd.start({ url: server.url, clients, sample });
+    crowd = await Crowd.start({ url: server.url, clients, sample, datagrams });
     const { pid, workerPids } = server;
     await crowd.settled();
     const [outcome, [coordinator = 0, workers = 0, generator = 0]] = await Promise.all([

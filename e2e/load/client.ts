@@ -1,10 +1,13 @@
 /** One made-up client's connection. It proves a key of its own, sends what its script says, and reports what comes. */
 import { generateKeyPairSync, randomBytes, sign } from 'node:crypto';
 import { FormatError } from '@sotto/shared/bytes';
+import { Assembler, MAX_PIECED_BYTES } from '@sotto/shared/datagrams/pieces';
+import { ACCEPT_CODE } from '@sotto/shared/datagrams/signals';
 import { type Plan, PlanError } from '@sotto/shared/plan';
 import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
 import { type FrameOf, PROTOCOL_VERSION, type ServerFrame } from '@sotto/shared/wire/frames';
 import { proofMessage } from '@sotto/shared/wire/proofs';
+import { Channel } from './channel.ts';
 import type { Script } from './script.ts';
 import { framed, LeanSocket } from './socket.ts';
 
@@ -13,7 +16,7 @@ const MAX_UNSENT_BYTES = 2 ** 22;
 
 export interface ClientEvents {
   /** The frame's bytes are overwritten once this returns. */
-  frame(client: Client, frame: ServerFrame): void;
+  frame(client: Client, frame: ServerFrame, byDatagrams: boolean): void;
   lost(client: Client, cause: string): void;
 }
 
@@ -29,9 +32,12 @@ export class Client {
   readonly #events: ClientEvents;
   readonly #keys = generateKeyPairSync('ed25519');
   #socket: LeanSocket | undefined;
+  readonly #offersChannel: boolean;
+  #channel: Channel | undefined;
   #hasSent = false;
 
-  constructor(script: Script<unknown>, events: ClientEvents) {
+  constructor(script: Script<unknown>, events: ClientEvents, offersChannel: boolean) {
+    this.#offersChannel = offersChannel;
     this.#script = script;
     this.#events = events;
   }
@@ -41,20 +47,23 @@ export class Client {
     this.dialedAtMs = Date.now();
     this.#hasSent = false;
     this.#socket = new LeanSocket(url, {
-      message: (bytes) => this.#receive(bytes),
+      message: (bytes) => this.#checked(() => this.#receive(bytes, false)),
       closed: (code, reason) => this.#lose(`${code} ${reason}`),
     });
   }
 
   upload(plan: Plan, tick: number): void {
     if (!this.#socket || this.state !== 'seated') return;
-    this.#socket.write(this.#script.bytes(plan, tick, !this.#hasSent));
+    const { all, reliable, datagrams } = this.#script.turn(plan, tick, !this.#hasSent);
+    this.#socket.write(this.#channel?.send(datagrams) ? reliable : all);
     this.#hasSent = true;
     if (this.#socket.unsentBytes > MAX_UNSENT_BYTES) this.#lose('the server does not read what it is sent');
   }
 
   disconnect(): void {
     this.#socket?.destroy();
+    this.#channel?.close();
+    this.#channel = undefined;
     this.state = 'offline';
     this.ready = false;
   }
@@ -64,12 +73,33 @@ export class Client {
     this.#events.lost(this, cause);
   }
 
-  #receive(bytes: Uint8Array): void {
+  #receive(bytes: Uint8Array, byDatagrams: boolean): void {
+    if (bytes[0] === ACCEPT_CODE) {
+      this.#channel?.accept(bytes);
+      return;
+    }
+    const frame = serverFrames.decode(bytes);
+    if (frame.type === 'hello') this.#prove(frame);
+    if (frame.type === 'welcome') this.state = 'seated';
+    if (frame.type === 'welcome' && this.#offersChannel) this.#offer();
+    this.#events.frame(this, frame, byDatagrams);
+  }
+
+  #offer(): void {
+    const assembler = new Assembler(MAX_PIECED_BYTES);
+    const channel: Channel = new Channel((datagram) =>
+      this.#checked(() => {
+        const frame = this.#channel === channel && assembler.take(datagram);
+        if (frame) this.#receive(frame, true);
+      }),
+    );
+    this.#channel = channel;
+    this.#socket?.write(framed([channel.offer]));
+  }
+
+  #checked(handle: () => void): void {
     try {
-      const frame = serverFrames.decode(bytes);
-      if (frame.type === 'hello') this.#prove(frame);
-      if (frame.type === 'welcome') this.state = 'seated';
-      this.#events.frame(this, frame);
+      handle();
     } catch (error) {
       if (!(error instanceof FormatError || error instanceof PlanError)) throw error;
       this.#lose(`a bad frame from the server: ${error.message}`);

@@ -16,6 +16,8 @@ export interface CrowdOptions {
   /** How many of them make fresh queries and check every frame. The rest share one query a round. */
   readonly sample: number;
   readonly joinsPerSecond?: number;
+  /** Whether they offer a data channel for voice, as browsers do. */
+  readonly datagrams?: boolean;
 }
 
 /** Uploads leave at an even rate between these shares of a tick before its deadline, as if over unequal links. */
@@ -25,6 +27,8 @@ const UPLOADS_PER_TURN = 64;
 const JOIN_STEP_MS = 20;
 /** A client that is refused or lost tries again after half to all of this, as the product's does. */
 const RETRY_MS = 4000;
+/** For the server to finish taking memory for everyone's first queries. */
+const SETTLING_MS = 2000;
 const HELLO_PATIENCE_MS = 15_000;
 
 export class Crowd {
@@ -44,11 +48,11 @@ export class Crowd {
   #tally: Tally | undefined;
   #stopped = false;
 
-  private constructor({ url, clients, sample }: CrowdOptions, pir: Pir) {
+  private constructor({ url, clients, sample, datagrams = false }: CrowdOptions, pir: Pir) {
     this.#url = new URL(SOCKET_PATH, url);
     this.#shared = new Script(pir, () => ({ row: 0, target: undefined }));
     const events: ClientEvents = {
-      frame: (client, frame) => this.#receive(client, frame),
+      frame: (client, frame, byDatagrams) => this.#receive(client, frame, byDatagrams),
       lost: (client, cause) => {
         this.losses.set(cause, (this.losses.get(cause) ?? 0) + 1);
         this.#retryAtMs.set(client, Date.now() + (RETRY_MS * (1 + Math.random())) / 2);
@@ -62,9 +66,9 @@ export class Crowd {
     );
     const witnesses: Witness[] = [];
     this.#clients = Array.from({ length: clients }, (_, index) => {
-      if (!places.has(index)) return new Client(this.#shared, events);
+      if (!places.has(index)) return new Client(this.#shared, events, datagrams);
       const witness = new Witness(pir, witnesses, witnesses.length);
-      const client = new Client(witness.script, events);
+      const client = new Client(witness.script, events, datagrams);
       witnesses.push(witness);
       this.#witnesses.set(client, witness);
       return client;
@@ -107,9 +111,10 @@ export class Crowd {
       const quietMs = Date.now() - this.#welcomedAtMs;
       const isSettled = ({ state, ready }: Client): boolean =>
         ready || (state === 'offline' && quietMs > RETRY_MS);
-      if (quietMs > patienceMs || this.#clients.every(isSettled)) return;
+      if (quietMs > patienceMs || this.#clients.every(isSettled)) break;
       await sleep(100);
     }
+    await sleep(SETTLING_MS);
   }
 
   /** Counts the ticks of the next `seconds` or a little more, for those who are seated now. */
@@ -186,8 +191,8 @@ export class Crowd {
     return this.plan;
   }
 
-  #receive(client: Client, frame: ServerFrame): void {
-    if (frame.type === 'answer') this.#answer(client, frame);
+  #receive(client: Client, frame: ServerFrame, byDatagrams: boolean): void {
+    if (frame.type === 'answer') this.#answer(client, frame, byDatagrams);
     else if (frame.type === 'dial') this.#witnesses.get(client)?.dial(frame);
     else if (frame.type === 'capacity') this.#announced = frame;
     else if (frame.type === 'hello') {
@@ -203,7 +208,7 @@ export class Crowd {
     }
   }
 
-  #answer(client: Client, frame: AnswerFrame): void {
+  #answer(client: Client, frame: AnswerFrame, byDatagrams: boolean): void {
     const { beat, channels, common } = frame;
     if (beat.tick <= client.answeredTick) return;
     client.answeredTick = beat.tick;
@@ -221,7 +226,7 @@ export class Crowd {
     const deadlineMs = tickTimeMs(this.plan, beat.tick);
     // An answer that reports on a later upload says nothing of this tick's. Only the sample can tell then.
     const punctual = beat.uploadTick > beat.tick || (beat.uploadTick === beat.tick && beat.slackMs >= 0);
-    tally.answered(this.#now() - deadlineMs, whole && punctual);
+    tally.answered(this.#now() - deadlineMs, whole && punctual, byDatagrams);
     if (!witness || !whole) return;
     for (const channel of channels) {
       const verdict = witness.check(frame, channel);

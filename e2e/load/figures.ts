@@ -12,6 +12,7 @@ const MEANINGS: Record<keyof Outcome, string> = {
   latencyMsP50: "From the tick's upload deadline to the sample's decoded frame",
   latencyMsP99: 'The same',
   arrivalMsP99: "From that deadline to the answer's arrival, over all clients",
+  datagramShare: 'Answers that came by a data channel',
 };
 
 export type Bounds = Partial<Record<keyof Outcome, Pick<Figure, 'atLeast' | 'atMost'>>>;

@@ -1,6 +1,7 @@
 /** `npm run -s load -- URL`: puts a crowd on a running server, and prints how it fared. Progress goes to stderr. */
 import { parseArgs } from 'node:util';
 import { asJson, asTable } from '../bench/report.ts';
+import { releaseChannels } from './channel.ts';
 import { Crowd } from './crowd.ts';
 import { figuresOf } from './figures.ts';
 
@@ -11,6 +12,7 @@ Puts made-up callers on a Sotto server of your own. Each makes an account there.
   --sample N            how many of them decode and check every frame (default: 16)
   --seconds N           how long to count for, once all are in (default: 60)
   --joins-per-second N  how fast they arrive (default: 1000)
+  --datagrams           carry voice by WebRTC data channels, as browsers do
   --json                print one flat object
 
 It exits with 1 if a frame was wrong or the server can't be joined, and with 2 if it is called wrongly.`;
@@ -21,6 +23,7 @@ interface Order {
   readonly sample: number;
   readonly seconds: number;
   readonly joinsPerSecond: number;
+  readonly datagrams: boolean;
   readonly json: boolean;
 }
 
@@ -32,19 +35,21 @@ function readOrder(): Order {
       sample: { type: 'string', default: '16' },
       seconds: { type: 'string', default: '60' },
       'joins-per-second': { type: 'string', default: '1000' },
+      datagrams: { type: 'boolean', default: false },
       json: { type: 'boolean', default: false },
     },
   });
-  const count = (flag: Exclude<keyof typeof values, 'json'>): number => {
+  const count = (flag: Exclude<keyof typeof values, 'datagrams' | 'json'>): number => {
     if (/^[1-9]\d{0,4}$/.test(values[flag])) return Number(values[flag]);
     throw new Error(`--${flag} must be a whole number from 1 to 99999, but is "${values[flag]}"`);
   };
+  const { datagrams, json } = values;
   const [url = ''] = positionals;
   if (positionals.length !== 1 || !/^https?:\/\//.test(url) || !URL.canParse(url)) {
     throw new Error(`expected one URL such as http://localhost:8080, got "${positionals.join(' ')}"`);
   }
   const [clients, sample, seconds] = [count('clients'), count('sample'), count('seconds')];
-  return { url, clients, sample, seconds, joinsPerSecond: count('joins-per-second'), json: values.json };
+  return { url, clients, sample, seconds, joinsPerSecond: count('joins-per-second'), datagrams, json };
 }
 
 async function load(order: Order): Promise<void> {
@@ -72,3 +77,4 @@ try {
   console.error(`error: ${(error as Error).message}${order ? '' : '\n(add --help for usage)'}`);
   process.exitCode = order ? 1 : 2;
 }
+releaseChannels();

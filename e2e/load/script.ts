@@ -1,6 +1,7 @@
 /** What a made-up client sends in each tick: a fresh mailbox, and a fresh token and real query in each round. */
 import { randomBytes } from 'node:crypto';
 import { Uplink } from '@sotto/shared/connection/uplink';
+import { split } from '@sotto/shared/datagrams/pieces';
 import type { Pir, Query, QueryDraft } from '@sotto/shared/pir';
 import { PHASE, type Plan, phaseOf, queryRoundOf, roundOf, TOKEN_BYTES } from '@sotto/shared/plan';
 import { clientFrames } from '@sotto/shared/wire/codec';
@@ -15,6 +16,22 @@ export interface Aim<Target> {
   readonly target: Target;
 }
 
+/** One tick's frames, ready to send. */
+export interface Turn {
+  /** For the WebSocket: all of them, and all but the upload. */
+  readonly all: Buffer;
+  readonly reliable: Buffer;
+  /** The upload, for a data channel. */
+  readonly datagrams: readonly Uint8Array[];
+}
+
+/** The upload is the first of `frames`. */
+function turnOf(tick: number, frames: readonly ClientFrame[]): Turn {
+  const [upload = new Uint8Array(), ...others] = frames.map(clientFrames.encode);
+  const reliable = framed(others);
+  return { all: Buffer.concat([framed([upload]), reliable]), reliable, datagrams: split(tick, upload) };
+}
+
 /** One client may follow a script of its own, or any number may share one. */
 export class Script<Target> {
   /** By tick, and by round. */
@@ -25,7 +42,7 @@ export class Script<Target> {
   readonly #aim: () => Aim<Target>;
   readonly #uplink = new Uplink();
   readonly #drafts = new Map<number, QueryDraft>();
-  #turn: { readonly tick: number; readonly frames: ClientFrame[]; readonly bytes: Buffer } | undefined;
+  #latest: { readonly tick: number; readonly frames: ClientFrame[]; readonly turn: Turn } | undefined;
 
   constructor(pir: Pir, aim: () => Aim<Target>) {
     this.#pir = pir;
@@ -33,18 +50,18 @@ export class Script<Target> {
   }
 
   /** Ticks must not decrease, nor skip. A client's first key piece catches up on all that were due before. */
-  bytes(plan: Plan, tick: number, first: boolean): Buffer {
-    if (this.#turn?.tick !== tick) {
+  turn(plan: Plan, tick: number, first: boolean): Turn {
+    if (this.#latest?.tick !== tick) {
       const frames = this.#frames(plan, tick);
-      this.#turn = { tick, frames, bytes: framed(frames.map(clientFrames.encode)) };
+      this.#latest = { tick, frames, turn: turnOf(tick, frames) };
     }
-    if (!first) return this.#turn.bytes;
+    if (!first) return this.#latest.turn;
     const whole = (frame: ClientFrame): ClientFrame => {
       if (frame.type !== 'key') return frame;
       const piece = this.#draft(plan, frame.round).key.subarray(0, frame.offset + frame.piece.length);
       return { ...frame, offset: 0, piece };
     };
-    return framed(this.#turn.frames.map((frame) => clientFrames.encode(whole(frame))));
+    return turnOf(tick, this.#latest.frames.map(whole));
   }
 
   /** Makes the next key now, instead of when its first piece is due. */

@@ -16,6 +16,8 @@ export interface Outcome {
   readonly latencyMsP99: number;
   /** From that deadline to the answer's arrival, over all clients. */
   readonly arrivalMsP99: number;
+  /** Of the answers that arrived. */
+  readonly datagramShare: number;
 }
 
 export interface Span {
@@ -35,7 +37,9 @@ export class Tally {
   readonly #arrivals = new Uint32Array(LATEST_MS + 1);
   readonly #latencies: number[] = [];
   readonly #mismatches: { readonly speaker: Witness; readonly tick: number }[] = [];
+  #answers = 0;
   #goodTicks = 0;
+  #byDatagrams = 0;
 
   constructor(span: Span) {
     this.#span = span;
@@ -46,10 +50,12 @@ export class Tally {
   }
 
   /** A client's tick is good if its upload was in time and all its channels were answered. */
-  answered(afterMs: number, good: boolean): void {
+  answered(afterMs: number, good: boolean, byDatagrams: boolean): void {
     const bin = Math.min(LATEST_MS, Math.max(0, Math.ceil(afterMs)));
     this.#arrivals[bin] = (this.#arrivals[bin] as number) + 1;
+    this.#answers++;
     if (good) this.#goodTicks++;
+    if (byDatagrams) this.#byDatagrams++;
   }
 
   checked(tick: number, verdict: Verdict, afterMs: number): void {
@@ -63,7 +69,7 @@ export class Tally {
     const shortfall = (got: number, due: number): number => (due > 0 ? (due - got) / due : 1);
     const latency = (percent: number): number =>
       this.#latencies.length > 0 ? percentile(this.#latencies, percent) : LATEST_MS;
-    let rank = Math.ceil(0.99 * this.#arrivals.reduce((sum, count) => sum + count, 0));
+    let rank = Math.ceil(0.99 * this.#answers);
     return {
       clients,
       seconds: (ticks * tickMs) / 1000,
@@ -79,6 +85,7 @@ export class Tally {
         rank -= count;
         return rank <= 0;
       }),
+      datagramShare: this.#byDatagrams / Math.max(1, this.#answers),
     };
   }
 }

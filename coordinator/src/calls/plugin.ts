@@ -57,6 +57,7 @@ export async function callsPlugin(
         socket,
         accept: (dual) => hub.accept(dual),
         openChannel: gateway && ((offer, receive) => gateway.answer(offer, localAddress, receive)),
+        quota: admission.channels,
         failed: (error) => app.log.warn({ err: error }, 'a data channel failed'),
       }),
     shutDown: () => hub.shutDown(),

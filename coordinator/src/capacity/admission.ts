@@ -6,6 +6,7 @@ import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import type { Config } from '../config.ts';
 import type { PublishReport } from '../pir/private-table.ts';
 import type { Log } from '../pir/supervisor.ts';
+import { ChannelQuota } from './channel-quota.ts';
 import { Governor } from './governor.ts';
 import { measureSpeed } from './measure.ts';
 import { type Machine, REFERENCE_SPEED, type Speed } from './model.ts';
@@ -15,6 +16,7 @@ import { boundSockets } from './strangers.ts';
 export interface Admission {
   /** See `Places.take`. */
   take(account: string, claimPriority?: () => boolean): Place | undefined;
+  readonly channels: Pick<ChannelQuota, 'take'>;
   /** Gets the cost of each voice tick that had anyone to answer. */
   measured(cost: PublishReport): void;
   /** A voice tick's last answer has left, so long after the tick closed. */
@@ -43,6 +45,7 @@ export async function startAdmission({ config, metrics, log, server }: Admission
   const governor = new Governor({ ...config, machine: machineOf(config), speed });
   log.info({ users: governor.limit, byMemory: governor.byMemory, speed }, 'capacity');
   const places = new Places(() => governor.limit);
+  const channels = new ChannelQuota(() => governor.channelLimit);
   boundSockets(server, governor.byMemory);
 
   const registers = [metrics];
@@ -59,6 +62,8 @@ export async function startAdmission({ config, metrics, log, server }: Admission
   gauge('sotto_users_online', 'Accounts with a connection.', () => places.taken);
   gauge('sotto_users_waiting', 'Accounts with priority that wait for a place.', () => places.waiting);
   gauge('sotto_capacity_users', 'How many accounts may be online now.', () => governor.limit);
+  gauge('sotto_data_channels', 'Clients whose voice may go by UDP.', () => channels.taken);
+  gauge('sotto_capacity_data_channels', 'How many there is time for now.', () => governor.channelLimit);
   gauge('sotto_capacity_memory_users', 'How many the memory and --max-users allow.', () => governor.byMemory);
   gauge(
     'sotto_tick_busy_ratio',
@@ -89,6 +94,7 @@ export async function startAdmission({ config, metrics, log, server }: Admission
       if (!place) refusals.inc();
       return place;
     },
+    channels,
     measured({ prepareMs, productMs, answered, skipped }) {
       work.inc({ step: 'prepare' }, prepareMs / 1000);
       work.inc({ step: 'product' }, productMs / 1000);
@@ -108,7 +114,8 @@ export async function startAdmission({ config, metrics, log, server }: Admission
       );
       workerShare = 0;
       ticks.observe(Math.max(0, afterMs) / 1000);
-      governor.observe(places.taken, busyShare);
+      governor.observe(places.taken, channels.taken, busyShare);
+      channels.enforce();
       places.advance();
     },
   };

@@ -1,6 +1,6 @@
 /**
- * Says how many people may be online. It starts from the cost model, and once there is a crowd to learn from it goes
- * by how busy the ticks really are. That takes in what the model leaves out: data channels, TLS, helpers, the rest
+ * Says how many people may be online, and how many of them may have a data channel. It starts from the cost model, and once there is a crowd to learn from it goes
+ * by how busy the ticks really are. That takes in what the model leaves out: TLS, helpers, the rest
  * of a cluster, and other programs on the machine. It does no IO and reads no clock.
  */
 import type { PirScheme } from '@sotto/shared/pir';
@@ -19,6 +19,8 @@ import {
 
 /** So few that a server which seems too slow for them is more likely just disturbed. */
 export const FEW_USERS = { matrix: 64, fastpir: 8 } as const satisfies Record<PirScheme, number>;
+/** Likewise for data channels. */
+const FEW_CHANNELS = 16;
 /** The median over this long decides, so that a shorter disturbance changes nothing. */
 const WINDOW_MS = 12_000;
 const LEAST_SAMPLES = 8;
@@ -48,6 +50,7 @@ export class Governor {
   readonly #ratios: number[] = [];
   readonly #window: number;
   #limit: number;
+  #channelLimit: number;
 
   constructor(options: GovernorOptions) {
     const { profile, maxRows, machine, minUsers = FEW_USERS[profile.scheme] } = options;
@@ -59,23 +62,42 @@ export class Governor {
     this.#floor = Math.min(minUsers, this.byMemory);
     this.bySpeed = this.#usersAt(1);
     this.#limit = this.bySpeed;
+    this.#channelLimit = this.#channelsAt(0, 1);
   }
 
   get limit(): number {
     return this.#limit;
   }
 
-  /** Takes one tick: the people online, and the share of it for which the workers or the event loop were busy. */
-  observe(users: number, busyShare: number): void {
-    if (users < this.#floor) this.#ratios.length = 0;
-    else if (this.#ratios.push(busyShare / this.#load(users)) > this.#window) this.#ratios.shift();
+  /** What the people online leave time for. */
+  get channelLimit(): number {
+    return this.#channelLimit;
+  }
 
-    this.#limit = this.bySpeed;
-    if (this.#ratios.length < this.#window) return;
-    const observed = this.#usersAt(this.#ratios.toSorted((a, b) => a - b)[this.#window >> 1] as number);
+  /** Takes one tick: who was online, and the share of it for which the workers or the event loop were busy. */
+  observe(users: number, dataChannels: number, busyShare: number): void {
+    if (users < this.#floor) this.#ratios.length = 0;
+    else if (this.#ratios.push(busyShare / this.#load(users, dataChannels)) > this.#window)
+      this.#ratios.shift();
+
+    const isFull = this.#ratios.length === this.#window;
+    const ratio = isFull ? (this.#ratios.toSorted((a, b) => a - b)[this.#window >> 1] as number) : 1;
+    const observed = this.#usersAt(ratio);
+    this.#channelLimit = this.#channelsAt(users, ratio);
     // A light load says little about a heavy one.
-    if (2 * users < Math.min(observed, this.bySpeed)) return;
-    this.#limit = Math.min(observed, Math.max(this.bySpeed, Math.ceil(MOST_GROWTH * users)));
+    const isLight = 2 * users < Math.min(observed, this.bySpeed);
+    this.#limit = isLight
+      ? this.bySpeed
+      : Math.min(observed, Math.max(this.bySpeed, Math.ceil(MOST_GROWTH * users)));
+  }
+
+  #channelsAt(users: number, ratio: number): number {
+    const fits = (channels: number): boolean => {
+      const demand = this.#demand(Math.max(users, channels), channels);
+      const { machine } = this.#options;
+      return ratio * loadOf(demand, machine.cores) <= BUSY_SHARE && fitsMemory(demand, machine);
+    };
+    return Math.max(FEW_CHANNELS, mostUsers(2 * this.byMemory, fits));
   }
 
   #usersAt(ratio: number): number {
@@ -83,13 +105,13 @@ export class Governor {
     return Math.max(this.#floor, users);
   }
 
-  #load(users: number): number {
-    return loadOf(this.#demand(users), this.#options.machine.cores);
+  #load(users: number, dataChannels: number = 0): number {
+    return loadOf(this.#demand(users, dataChannels), this.#options.machine.cores);
   }
 
-  #demand(users: number): Demand {
+  #demand(users: number, dataChannels: number = 0): Demand {
     const { profile, messageRoundMs, minRows, maxRows, speed } = this.#options;
     const rows = Math.min(maxRows, Math.max(minRows, Math.ceil(users / TABLE_FILL)));
-    return totalDemand({ profile, messageRoundMs, users, rows }, speed);
+    return totalDemand({ profile, messageRoundMs, users, dataChannels, rows }, speed);
   }
 }

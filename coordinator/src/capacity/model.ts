@@ -2,6 +2,7 @@
  * What a number of people online costs: cores, memory and bandwidth. The unit costs are those of the machine in
  * docs/performance.md, and a `Speed` scales them to another. It does no IO.
  */
+import { PARITY_PIECES, PIECE_BYTES } from '@sotto/shared/datagrams/pieces';
 import { type PirScheme, pirSizes, type TableShape } from '@sotto/shared/pir';
 import { bitsPerSecond, type Profile, roundMs, voiceSizes } from '@sotto/shared/plan';
 
@@ -19,12 +20,14 @@ export interface Workload {
   readonly messageRoundMs: number;
   /** People online at this coordinator. */
   readonly users: number;
+  /** How many of them have a data channel. None by default. */
+  readonly dataChannels?: number;
   /** Rows in the voice table, which in a cluster holds every coordinator's people. */
   readonly rows: number;
 }
 
 export interface Demand {
-  /** Cores kept busy by the workers, which can use many. */
+  /** Cores kept busy by the workers and the WebRTC library's threads, which can use many. */
   readonly workerCores: number;
   /** The share of a core that the event loop takes. It can't use a second. */
   readonly loopCores: number;
@@ -50,13 +53,15 @@ export const TABLE_FILL = 0.7;
 export const UNSENT_BYTES_PER_USER = 2 ** 17;
 
 /** The event loop's time to take one client's frames and answer them, and to move a byte on top of that. */
-const LOOP_NS = { exchange: 22_000, byte: 0.8 } as const;
+const LOOP_NS = { exchange: 30_000, byte: 1 } as const;
+/** The time to send or take one datagram: on the event loop, and on the library's threads. */
+const DATAGRAM_NS = { loop: 18_000, threads: 14_000 } as const;
 /** A worker's time to take in a byte of a query. */
 const CARRY_NS = 0.5;
 /** Node, the page's files, a worker's code, and the bounded queues that don't grow with the crowd. */
 const BASE_BYTES = 2 ** 28;
-/** A socket with its TLS state, and for calls a data channel. */
-const CONNECTION_BYTES = { calls: 2 ** 18, messages: 2 ** 16 } as const;
+/** A socket with its TLS state, and a data channel with its buffers. */
+const CONNECTION_BYTES = { socket: 2 ** 16, channel: 2 ** 19 } as const;
 /** A worker holds a table as 16-bit values, beside the request that brought it and Prepare's scratch memory. */
 const TABLE_COPIES = 4;
 /**
@@ -85,26 +90,35 @@ export function referenceNs(
 const loopNs = (bytes: number, speed: Speed): number =>
   speed.sockets * (LOOP_NS.exchange + LOOP_NS.byte * bytes);
 
-export function callsDemand({ profile, users, rows }: Workload, speed: Speed): Demand {
+export function callsDemand({ profile, users, dataChannels = 0, rows }: Workload, speed: Speed): Demand {
   const { scheme, tickMs, mailboxBytes: width, channels } = profile;
   const { prepare, product } = referenceNs(scheme, { rows, width });
-  const { keyBytes, selectorBytes } = voiceSizes(profile, rows);
+  const { keyBytes, selectorBytes, commonBytes, ownBytes } = voiceSizes(profile, rows);
   const queryBytes = keyBytes + selectorBytes;
   const { up, down } = bitsPerSecond({ ...profile, rows, queryRows: rows });
   // A query crosses the event loop twice: in from its client, and out to a worker.
   const bytesPerTick = ((2 * up + down) * tickMs) / 8000;
   const answersNs = speed.prepare * prepare + users * channels * speed.product * product;
   const carryNs = users * queryBytes * CARRY_NS * speed.sockets;
+  const answerBytes = commonBytes + channels * ownBytes;
+  const piecesOf = (bytes: number): number => Math.ceil(bytes / PIECE_BYTES);
+  const datagrams = dataChannels * (piecesOf(answerBytes) + piecesOf(width) + 2 * PARITY_PIECES);
+  const parityBits = (bytes: number): number =>
+    (dataChannels * PARITY_PIECES * (bytes / piecesOf(bytes)) * 8000) / tickMs;
   return {
-    workerCores: (answersNs / tickMs + carryNs / roundMs(profile)) / 1e6,
-    loopCores: (users * loopNs(bytesPerTick, speed)) / tickMs / 1e6,
+    workerCores:
+      ((answersNs + datagrams * DATAGRAM_NS.threads * speed.sockets) / tickMs + carryNs / roundMs(profile)) /
+      1e6,
+    loopCores:
+      (users * loopNs(bytesPerTick, speed) + datagrams * DATAGRAM_NS.loop * speed.sockets) / tickMs / 1e6,
     workerBytes: users * channels * queryBytes + TABLE_COPIES * rows * width,
     // One query for each channel, one on its way up, and one replaced that is not yet collected.
     coordinatorBytes:
-      users * ((channels + 2) * queryBytes + CONNECTION_BYTES.calls + UNSENT_BYTES_PER_USER) +
+      users * ((channels + 2) * queryBytes + CONNECTION_BYTES.socket + UNSENT_BYTES_PER_USER) +
+      dataChannels * CONNECTION_BYTES.channel +
       3 * rows * width,
-    inBitsPerSecond: users * up,
-    outBitsPerSecond: users * down,
+    inBitsPerSecond: users * up + parityBits(width),
+    outBitsPerSecond: users * down + parityBits(answerBytes),
   };
 }
 
@@ -120,8 +134,7 @@ export function messagesDemand({ profile, messageRoundMs, users, rows }: Workloa
       workerCores: (speed.prepare * prepare + users * readNs) / periodMs / 1e6,
       loopCores: (users * loopNs(2 * up + down, speed)) / periodMs / 1e6,
       workerBytes: TABLE_COPIES * tableBytes,
-      coordinatorBytes:
-        users * (up + (CONNECTION_BYTES.messages + UNSENT_BYTES_PER_USER) / 2) + 2 * tableBytes,
+      coordinatorBytes: users * (up + (CONNECTION_BYTES.socket + UNSENT_BYTES_PER_USER) / 2) + 2 * tableBytes,
       inBitsPerSecond: (users * up * 8000) / periodMs,
       outBitsPerSecond: (users * down * 8000) / periodMs,
     };

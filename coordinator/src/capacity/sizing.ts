@@ -17,6 +17,8 @@ export interface Audience {
   readonly messageRoundMs: number;
   /** Online at once. */
   readonly users: number;
+  /** Whether each is to have a data channel for voice. Otherwise they have one only while there is time to spare. */
+  readonly datagrams?: boolean;
 }
 
 export interface Sizing {
@@ -34,9 +36,15 @@ export interface Sizing {
   readonly total: Demand;
 }
 
-export function sizeFor({ profile, messageRoundMs, users }: Audience, speed: Speed): Sizing {
+export function sizeFor({ profile, messageRoundMs, users, datagrams }: Audience, speed: Speed): Sizing {
   const rows = Math.min(Math.ceil(users / TABLE_FILL), PLAN_LIMITS.rows[1]);
-  const at = (local: number): Workload => ({ profile, messageRoundMs, users: local, rows });
+  const at = (local: number): Workload => ({
+    profile,
+    messageRoundMs,
+    users: local,
+    dataChannels: datagrams ? local : 0,
+    rows,
+  });
   const perLoop = mostUsers(users, (local) => totalDemand(at(local), speed).loopCores <= BUSY_SHARE);
   const nodes = Math.ceil(users / Math.max(1, perLoop));
   const workload = at(Math.ceil(users / nodes));

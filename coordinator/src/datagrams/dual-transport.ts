@@ -6,15 +6,20 @@
  */
 import { FormatError } from '@sotto/shared/bytes';
 import { QUIET_UPLOADS } from '@sotto/shared/datagrams/dual-host';
-import { Assembler, MAX_PIECED_BYTES, split } from '@sotto/shared/datagrams/pieces';
+import { Assembler, MAX_PIECED_BYTES } from '@sotto/shared/datagrams/pieces';
 import { type Endpoint, OFFER_CODE, readOffer, writeAccept } from '@sotto/shared/datagrams/signals';
 import { UPLOAD_CODE, WELCOME_CODE } from '@sotto/shared/wire/codec';
 import type { Delivery } from '@sotto/shared/wire/frames';
+import type { ChannelQuota } from '../capacity/channel-quota.ts';
 import { lendTo, type ServerTransport, type ServerTransportListener } from '../connections/transport.ts';
 import type { ServerChannel } from './gateway.ts';
+import { Splitter } from './splitter.ts';
 
 /** An upload's header and the largest mailbox. */
 const MAX_UPLOAD_BYTES = 2100;
+/** A withdrawn channel stays open for this many frames, by when its client has long been uploading by both ways. */
+const PARTING_FRAMES = 3 * QUIET_UPLOADS;
+const SPLITTER = new Splitter();
 
 export interface DualOptions {
   readonly socket: ServerTransport;
@@ -23,6 +28,8 @@ export interface DualOptions {
   readonly openChannel:
     | ((offer: Endpoint, receive: (datagram: Uint8Array) => void) => ServerChannel)
     | undefined;
+  /** An offer also goes unanswered if this has no room. */
+  readonly quota?: Pick<ChannelQuota, 'take'>;
   failed(error: unknown): void;
 }
 
@@ -35,6 +42,9 @@ class DualTransport implements ServerTransport, ServerTransportListener {
   readonly #listener: ServerTransportListener;
   #stage: 'proving' | 'welcomed' | 'offered' = 'proving';
   #channel: ServerChannel | undefined;
+  #giveBack: (() => void) | undefined;
+  /** The frame at which a withdrawn channel is closed. */
+  #partsAt: number | undefined;
   /** Lossy frames sent so far, and that count when an upload last came by each way. */
   #frames = 0;
   #socketHeardAt = 0;
@@ -86,11 +96,15 @@ class DualTransport implements ServerTransport, ServerTransportListener {
   /** Sends a lossy frame by the channel, if that is in use. True if the WebSocket need not carry it too. */
   #sendPieces(bytes: Uint8Array): boolean {
     const id = this.#frames++;
+    if (this.#partsAt !== undefined) {
+      if (id === this.#partsAt) this.#release();
+      return false;
+    }
     const channel = this.#channel;
     if (id - this.#channelHeardAt > QUIET_UPLOADS || bytes.length > MAX_PIECED_BYTES || !channel?.open)
       return false;
     // A channel that is still busy with the last frame loses this one.
-    if (channel.queuedBytes === 0) for (const datagram of split(id, bytes)) channel.send(datagram);
+    if (channel.queuedBytes === 0) for (const datagram of SPLITTER.split(id, bytes)) channel.send(datagram);
     return id - this.#socketHeardAt > QUIET_UPLOADS;
   }
 
@@ -98,11 +112,17 @@ class DualTransport implements ServerTransport, ServerTransportListener {
     if (this.#stage !== 'welcomed') throw new FormatError('expected one offer, after the welcome');
     this.#stage = 'offered';
     const offer = readOffer(bytes);
+    const { openChannel, quota } = this.#options;
+    if (!openChannel) return;
+    this.#giveBack = quota?.take(() => {
+      this.#partsAt = this.#frames + PARTING_FRAMES;
+    });
+    if (quota && !this.#giveBack) return;
     const assembler = new Assembler(MAX_UPLOAD_BYTES);
-    this.#channel = this.#options.openChannel?.(offer, (datagram) =>
+    this.#channel = openChannel(offer, (datagram) =>
       this.#checked(() => this.#assembled(assembler.take(datagram))),
     );
-    if (this.#channel) this.#socket.send(writeAccept(this.#channel.accept), 'reliable');
+    this.#socket.send(writeAccept(this.#channel.accept), 'reliable');
   }
 
   #assembled(frame: Uint8Array | undefined): void {
@@ -124,6 +144,7 @@ class DualTransport implements ServerTransport, ServerTransportListener {
 
   #release(): void {
     this.#stage = 'offered';
+    this.#giveBack?.();
     this.#channel?.close();
     this.#channel = undefined;
   }

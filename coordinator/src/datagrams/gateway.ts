@@ -32,10 +32,14 @@ const CLAIMED_MTU = 60_000;
 /** Stands for anything else that a client sends. It fails to parse, which ends the connection. */
 const NOT_A_DATAGRAM = new Uint8Array();
 
+const viewOf = (message: Buffer | ArrayBuffer): Uint8Array =>
+  message instanceof ArrayBuffer ? new Uint8Array(message) : message;
+
 export interface ServerChannel {
   readonly accept: Accept;
   readonly open: boolean;
   readonly queuedBytes: number;
+  /** The datagram may change once this returns. */
   send(datagram: Uint8Array): void;
   close(): void;
 }
@@ -96,9 +100,7 @@ export class Gateway {
       peer.setRemoteDescription(descriptionOf(offer), 'offer');
       const options = { negotiated: true, id: CHANNEL_ID, unordered: true, maxRetransmits: 0 };
       const channel = peer.createDataChannel('voice', options);
-      channel.onMessage((message) =>
-        receive(typeof message === 'string' ? NOT_A_DATAGRAM : new Uint8Array(message)),
-      );
+      channel.onMessage((message) => receive(typeof message === 'string' ? NOT_A_DATAGRAM : viewOf(message)));
       const address =
         this.#config.publicAddress ?? ipaddr.process(localAddress.replace(/%.*/, '')).toString();
       return {
