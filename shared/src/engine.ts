@@ -1,5 +1,5 @@
 /**
- * The half of a client that holds its secrets: contacts, calls and queries.
+ * The half of a client that holds its secrets: contacts, calls, messages and queries.
  *
  * It reaches the server only by staging content with the `Sender`, and by the user's own choice to be online.
  * The browser, the echo contact and the tests all run this same code, and hand it their storage and clock.
@@ -15,12 +15,17 @@ import { markSeen, memberContact, removeGroup, withGroup } from './contacts/grou
 import { Refusal } from './errors.ts';
 import { addRecord, keepRecords } from './history.ts';
 import { derive } from './keys.ts';
+import { messageActions } from './messages/actions.ts';
+import type { MessageEvent } from './messages/line.ts';
+import { type MessagingPorts, Messenger } from './messages/messenger.ts';
+import type { MessageActions, Mode } from './messages/view.ts';
 import type { Pir } from './pir.ts';
-import { PHASE, type Plan, phaseOf, tickTimeMs } from './plan.ts';
+import { bitsPerSecond, PHASE, type Plan, PROFILES, phaseOf, tickTimeMs } from './plan.ts';
+import { Presence } from './presence.ts';
 import { RoundGuard } from './round-guard.ts';
 import type { Vault, VaultStore } from './vault.ts';
 import { VaultKeeper } from './vault-keeper.ts';
-import type { ClientView, ConnectionView, GroupView } from './view.ts';
+import type { ClientView, GroupView } from './view.ts';
 
 export interface EnginePorts {
   readonly pir: Pir;
@@ -33,6 +38,8 @@ export interface EnginePorts {
   heard(voices: readonly Voice[]): void;
   /** A save that no user action is waiting for has failed. */
   failed(error: unknown): void;
+  /** Without these, it is a client for calls alone. */
+  readonly messaging?: MessagingPorts;
 }
 
 export class Engine {
@@ -40,34 +47,50 @@ export class Engine {
   readonly #ports: EnginePorts;
   readonly #keeper: VaultKeeper;
   readonly #phone: Phone;
-  #connection: ConnectionView = { status: 'offline' };
+  readonly #messaging: { readonly messenger: Messenger; readonly actions: MessageActions } | undefined;
+  readonly #presence: Presence;
+  readonly #guard: RoundGuard;
   #plan: Plan | undefined;
   #echoOffered = false;
   #callState = '';
 
   constructor(vault: Vault, reservedUntilMs: number, ports: EnginePorts) {
     this.#ports = ports;
-    this.#keeper = new VaultKeeper(vault, ports.store, () => ports.changed());
+    this.#keeper = new VaultKeeper(vault, ports.store, () => {
+      this.#messaging?.messenger.followVault();
+      ports.changed();
+    });
     this.contacts = new Contacts(this.#keeper, () => ports.wallMs());
-    const guard = new RoundGuard(reservedUntilMs, (untilMs) =>
+    this.#guard = new RoundGuard(reservedUntilMs, (untilMs) =>
       ports.store.saveReservation(untilMs).catch((error: unknown) => {
         ports.failed(error);
         throw error;
       }),
     );
-    this.#phone = new Phone(ports.pir, guard, {
+    this.#phone = new Phone(ports.pir, this.#guard, {
       vault: () => this.#keeper.vault,
       joined: (group) => this.#save((old) => withGroup(old, group)),
       ended: (record) => this.#save((old) => addRecord(old, record)),
     });
+    const wallMs = (): number => ports.wallMs();
+    const messenger =
+      ports.messaging && new Messenger(this.#keeper, { ...ports, ...ports.messaging, wallMs });
+    this.#messaging = messenger && { messenger, actions: messageActions(messenger, this.#keeper, wallMs) };
+    this.#presence = new Presence({
+      messenger,
+      credentials: () => this.credentials,
+      command: (command) => ports.command(command),
+    });
   }
 
   get view(): ClientView {
-    const { name, serverKey, history, unseenMissed } = this.#keeper.vault;
+    const { name, serverKey, slot, history, unseenMissed } = this.#keeper.vault;
+    const { up, down } = bitsPerSecond(this.#plan ?? { ...PROFILES.talk, rows: 64, queryRows: 64 });
+    const messaging = this.#messaging?.messenger.view(((up + down) / 8) * 3600);
     return {
       name,
-      bound: serverKey !== undefined,
-      connection: this.#connection,
+      bound: serverKey !== undefined && (!messaging || slot !== undefined),
+      connection: this.#presence.view,
       plan: this.#plan,
       ...this.contacts.view,
       groups: this.#groups(),
@@ -76,7 +99,12 @@ export class Engine {
       history,
       unseenMissed,
       echoOffered: this.#echoOffered,
+      ...(messaging && { messaging }),
     };
+  }
+
+  get messages(): MessageActions {
+    return this.#requireMessaging().actions;
   }
 
   get plan(): Plan | undefined {
@@ -98,12 +126,39 @@ export class Engine {
   }
 
   setOnline(online: boolean): void {
-    this.#ports.command(online ? { type: 'start', credentials: this.credentials } : { type: 'stop' });
+    this.#presence.set(online);
+  }
+
+  async setMode(mode: Mode): Promise<void> {
+    const { messenger } = this.#requireMessaging();
+    messenger.choose({ mode });
+    this.#presence.set();
+    await messenger.commit();
+  }
+
+  /** Saves everything, for an export. With `retire`, this device first goes offline for good. */
+  async snapshot(retire: boolean): Promise<{ vault: Vault; reservedUntilMs: number }> {
+    const { messenger } = this.#requireMessaging();
+    if (retire) {
+      messenger.choose({ standing: 'retired' });
+      this.setOnline(false);
+    }
+    await messenger.commit();
+    const vault = await this.#keeper.change((saved) => [saved, saved]);
+    return { vault, reservedUntilMs: this.#guard.reachMs };
+  }
+
+  /** Has the server erase all that it keeps of this identity, and goes offline. */
+  async deleteAccount(): Promise<void> {
+    await this.#requireMessaging().messenger.erase();
+    this.setOnline(false);
   }
 
   dial(partyId: string): void {
     const plan = this.#plan;
-    if (!plan || this.#connection.status !== 'online')
+    if (this.#messaging && this.#messaging.messenger.parts.head.mode !== 'calls')
+      throw new Refusal('Calls are off in this mode. Change it in Settings.');
+    if (!plan || this.#presence.calls.status !== 'online')
       throw new Refusal('You are not online. Go online to call.');
     this.#act((nowMs) => this.#phone.dialer.call(plan, partyId, nowMs));
   }
@@ -154,10 +209,16 @@ export class Engine {
     this.#act((nowMs) => this.#plan && this.#phone.dialer.expire(this.#plan, nowMs));
   }
 
+  handleMessages(event: MessageEvent): void {
+    if (event.type === 'welcome') this.#presence.proved(event.serverKey);
+    if (event.type === 'status') this.#presence.follow(event.status);
+    this.#messaging?.messenger.handle(event);
+  }
+
   handle(event: SenderEvent): void {
     const plan = this.#plan;
     if (event.type === 'status') {
-      this.#connection = event.status;
+      this.#presence.calls = event.status;
       if (event.status.status === 'halted' || event.status.status === 'offline') this.hangUp();
       this.#ports.changed();
     } else if (event.type === 'welcome') {
@@ -180,6 +241,11 @@ export class Engine {
         if (contact?.reply && !contact.former) this.#settle(contactId);
       }
     }
+  }
+
+  #requireMessaging(): { readonly messenger: Messenger; readonly actions: MessageActions } {
+    if (!this.#messaging) throw new Error('this engine was made without messaging');
+    return this.#messaging;
   }
 
   #prepare(plan: Plan, tick: number): void {
@@ -212,7 +278,7 @@ export class Engine {
 
   #groups(): GroupView[] {
     const { contacts } = this.#keeper.vault;
-    const online = this.#connection.status === 'online';
+    const online = this.#presence.calls.status === 'online';
     return this.#phone.dialer.groups.map((group) => {
       const contactIds = group.members.flatMap((_, seat) => memberContact(group, seat, contacts)?.id ?? []);
       const callerIds = online

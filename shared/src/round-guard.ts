@@ -25,6 +25,11 @@ export class RoundGuard {
     this.#save = save;
   }
 
+  /** No tick from this time on has been granted. */
+  get reachMs(): number {
+    return this.#savedUntilMs;
+  }
+
   /** Whether `tick` may carry anything derived from a lasting key. It says yes once at most. */
   claim(profile: Profile, tick: number): boolean {
     const timeMs = tickTimeMs(profile, tick);

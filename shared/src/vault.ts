@@ -13,6 +13,17 @@ export interface Pair {
   readonly chain: Chain;
 }
 
+/** What an exchange leaves for messages. It is erased once their channel has been made from it. */
+export interface Handover {
+  readonly secret: Uint8Array;
+  readonly day: number;
+  /** Their row in the backlog, and what they call themselves. */
+  readonly slot: number;
+  readonly name: string;
+  /** If we replied, the invite's secret, with which the reply travels by itself. */
+  readonly inviteSecret?: Uint8Array | undefined;
+}
+
 export interface Contact extends Pair {
   /** Their identity key, in base64url. */
   readonly id: string;
@@ -28,6 +39,7 @@ export interface Contact extends Pair {
   readonly verified: boolean;
   readonly echo: boolean;
   readonly reply?: string;
+  readonly handover?: Handover;
 }
 
 export interface Group {
@@ -50,6 +62,8 @@ export interface PendingInvite {
   readonly createdAtMs: number;
   /** The one-time secret key. It is erased with the invite. */
   readonly secret: Uint8Array;
+  /** It was sent with a knock, and only this person's reply is taken. */
+  readonly knock?: { readonly handle: string; readonly identityId: string; readonly name: string };
 }
 
 export interface Vault {
@@ -58,6 +72,8 @@ export interface Vault {
   readonly seed: Uint8Array;
   /** The server that this identity belongs to, from its first connection on. */
   readonly serverKey?: Uint8Array;
+  /** Its row in that server's backlog. A client without messages has none. */
+  readonly slot?: number;
   readonly name: string;
   /** Cover tokens come from a chain too, or a stolen device would tell which past tokens were real. */
   readonly cover: Chain;

@@ -1,4 +1,5 @@
 /** What a client tells its user. These are plain data, free of secrets, that can cross to a page. */
+import type { MessagingView } from './messages/view.ts';
 import type { Plan } from './plan.ts';
 
 /** The most people in one call. */
@@ -124,6 +125,7 @@ export interface ClientView {
   readonly name: string;
   /** False until the first connection has bound this identity to the server. Invites need that. */
   readonly bound: boolean;
+  /** That for calls if they are on, and otherwise that for messages. */
   readonly connection: ConnectionView;
   readonly plan: Plan | undefined;
   readonly contacts: readonly ContactView[];
@@ -137,4 +139,6 @@ export interface ClientView {
   readonly unseenMissed: number;
   /** Whether the server runs an echo contact. */
   readonly echoOffered: boolean;
+  /** Absent in a client for calls alone. */
+  readonly messaging?: MessagingView;
 }

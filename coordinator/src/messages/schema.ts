@@ -1,26 +1,25 @@
 /** The messages' step of the database's migrations. */
+
+/** Tuples have no index but their order of arrival, so that a round's writes and deletions touch few pages. */
 export const MESSAGES_SCHEMA = `
   CREATE TABLE slots (
     slot INTEGER PRIMARY KEY,
     account_key BLOB NOT NULL UNIQUE CHECK (length(account_key) = 32),
-    generation INTEGER NOT NULL,
-    deposits INTEGER NOT NULL DEFAULT 0
+    generation INTEGER NOT NULL
   ) STRICT;
   CREATE TABLE tuples (
-    slot INTEGER NOT NULL REFERENCES slots ON DELETE CASCADE,
-    place INTEGER NOT NULL,
+    id INTEGER PRIMARY KEY,
+    slot INTEGER NOT NULL,
     time_ms INTEGER NOT NULL,
-    label BLOB NOT NULL,
-    body BLOB NOT NULL,
-    UNIQUE (slot, place)
+    tuple BLOB NOT NULL
   ) STRICT;
   CREATE TABLE knocks (
-    slot INTEGER PRIMARY KEY REFERENCES slots ON DELETE CASCADE,
+    slot INTEGER PRIMARY KEY,
     time_ms INTEGER NOT NULL,
     knock BLOB NOT NULL
   ) STRICT;
   CREATE TABLE cards (
-    slot INTEGER PRIMARY KEY REFERENCES slots ON DELETE CASCADE,
+    slot INTEGER PRIMARY KEY,
     id BLOB NOT NULL UNIQUE,
     card BLOB NOT NULL
   ) STRICT;`;

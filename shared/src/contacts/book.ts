@@ -14,7 +14,7 @@ import { HISTORY_MS, keepRecords } from '../history.ts';
 import { derive, SigningKey } from '../keys.ts';
 import type { Contact, PendingInvite, Vault } from '../vault.ts';
 import { advance, type Chain, DAY_MS, dayOf } from './chain.ts';
-import { INVITE_ID_BYTES, type Link, readLink, writeLink } from './links.ts';
+import { INVITE_ID_BYTES, INVITE_SECRET_BYTES, type Link, readLink, writeLink } from './links.ts';
 import { safetyNumber } from './safety-number.ts';
 
 export const MAX_CONTACTS = 1000;
@@ -24,12 +24,16 @@ export const INVITE_LIFETIME_MS = INVITE_DAYS * DAY_MS;
 
 export const identityOf = (vault: Vault): SigningKey => new SigningKey(derive(vault.seed, 'identity key'));
 
-function serverKeyOf(vault: Vault): Uint8Array {
+export function serverKeyOf(vault: Vault): Uint8Array {
   if (!vault.serverKey) throw new Refusal('Sotto has not reached its server yet. Go online and try again.');
   return vault.serverKey;
 }
 
-export function addInvite(vault: Vault, nowMs: number): [Vault, PendingInvite] {
+export function addInvite(
+  vault: Vault,
+  nowMs: number,
+  knock?: PendingInvite['knock'],
+): [Vault, PendingInvite] {
   if (vault.invites.length >= MAX_INVITES) {
     throw new Refusal(`You have ${MAX_INVITES} open invites. Cancel one to make another.`);
   }
@@ -37,11 +41,26 @@ export function addInvite(vault: Vault, nowMs: number): [Vault, PendingInvite] {
   const inviteId = randomBytes(INVITE_ID_BYTES);
   // A day early, so that the chain already covers the present on a device whose clock is a little behind.
   const day = dayOf(nowMs) - 1;
+  const post = { slot: vault.slot, secret: randomBytes(INVITE_SECRET_BYTES) };
   const code = writeLink(
-    { kind: 'invite', serverKey: serverKeyOf(vault), inviteId, day, exchange: publicKey, name: vault.name },
+    {
+      kind: 'invite',
+      serverKey: serverKeyOf(vault),
+      inviteId,
+      day,
+      exchange: publicKey,
+      name: vault.name,
+      ...post,
+    },
     identityOf(vault),
   );
-  const invite = { id: base64urlnopad.encode(inviteId), code, createdAtMs: nowMs, secret: secretKey };
+  const invite = {
+    id: base64urlnopad.encode(inviteId),
+    code,
+    createdAtMs: nowMs,
+    secret: secretKey,
+    ...(knock && { knock }),
+  };
   return [{ ...vault, invites: [invite, ...vault.invites] }, invite];
 }
 
@@ -58,7 +77,7 @@ export function checkLink(vault: Vault, text: string, nowMs: number): Link {
   if (equalBytes(link.identityKey, identityOf(vault).publicKey)) {
     throw new Refusal(`That is your own ${link.kind}. Send it to the other person.`);
   }
-  if (link.kind === 'reply') pendingFor(vault, link);
+  if (link.kind === 'reply' && !madeBy(vault, link)) pendingFor(vault, link);
   const ageDays = dayOf(nowMs) - 1 - link.day;
   if (ageDays > INVITE_DAYS) throw new Refusal('That invite has expired. Start again with a new one.');
   if (ageDays < -1) throw new Refusal('That link is dated in the future. Check the date on both devices.');
@@ -67,6 +86,12 @@ export function checkLink(vault: Vault, text: string, nowMs: number): Link {
     throw new Refusal(`You have ${MAX_CONTACTS} contacts, which is the most. Remove one first.`);
   }
   return link;
+}
+
+/** The contact that this link has made already. A reply may have come by itself before the user opens it. */
+function madeBy({ contacts }: Vault, link: Link): Contact | undefined {
+  const id = base64urlnopad.encode(link.identityKey);
+  return contacts.find((contact) => contact.id === id && equalBytes(contact.inviteId, link.inviteId));
 }
 
 function pendingFor(vault: Vault, reply: Link): PendingInvite {
@@ -80,13 +105,13 @@ function pendingFor(vault: Vault, reply: Link): PendingInvite {
 
 /**
  * Adds the link's sender as a contact. A new exchange with someone who is one already replaces the keys and
- * keeps the rest; the same invite opened twice changes nothing, since a second reply would be of no use.
+ * keeps the rest; the same link opened twice changes nothing, since a second reply would be of no use.
  */
 export function acceptLink(vault: Vault, text: string, nowMs: number): [Vault, Contact] {
   const link = checkLink(vault, text, nowMs);
   const id = base64urlnopad.encode(link.identityKey);
   const known = vault.contacts.find((contact) => contact.id === id);
-  if (link.kind === 'invite' && known && equalBytes(known.inviteId, link.inviteId)) return [vault, known];
+  if (known && madeBy(vault, link)) return [vault, known];
 
   const [rest, pairing] = link.kind === 'invite' ? [vault, reply(vault, link)] : complete(vault, link);
   const contact: Contact = {
@@ -100,7 +125,7 @@ export function acceptLink(vault: Vault, text: string, nowMs: number): [Vault, C
   return [{ ...rest, contacts: [...rest.contacts.filter((other) => other !== known), contact] }, contact];
 }
 
-type Pairing = Pick<Contact, 'role' | 'inviteId' | 'chain' | 'safetyNumber' | 'reply'>;
+type Pairing = Pick<Contact, 'role' | 'inviteId' | 'chain' | 'safetyNumber' | 'reply' | 'handover'>;
 
 function reply(vault: Vault, invite: Link): Pairing {
   const identity = identityOf(vault);
@@ -111,15 +136,16 @@ function reply(vault: Vault, invite: Link): Pairing {
     identityKey: identity.publicKey,
     exchange: cipherText,
     name: vault.name,
+    slot: vault.slot,
+    secret: undefined,
   };
-  return { role: 'replier', reply: writeLink(answer, identity), ...pair(invite, answer, sharedSecret) };
+  return { ...pair('replier', invite, answer, sharedSecret), reply: writeLink(answer, identity) };
 }
 
 function complete(vault: Vault, answer: Link): [Vault, Pairing] {
   const pending = pendingFor(vault, answer);
   const sharedSecret = unlessDamaged(() => xWing.decapsulate(answer.exchange, pending.secret));
-  const pairing = pair(readLink(pending.code), answer, sharedSecret);
-  return [removeInvite(vault, pending.id), { role: 'inviter', ...pairing }];
+  return [removeInvite(vault, pending.id), pair('inviter', readLink(pending.code), answer, sharedSecret)];
 }
 
 function unlessDamaged<T>(exchange: () => T): T {
@@ -130,7 +156,7 @@ function unlessDamaged<T>(exchange: () => T): T {
   }
 }
 
-function pair(invite: Link, answer: Link, sharedSecret: Uint8Array): Omit<Pairing, 'role'> {
+function pair(role: Pairing['role'], invite: Link, answer: Link, sharedSecret: Uint8Array): Pairing {
   const transcript = sha256(
     pack([
       invite.serverKey,
@@ -142,8 +168,14 @@ function pair(invite: Link, answer: Link, sharedSecret: Uint8Array): Omit<Pairin
     ]),
   );
   const chain = { day: invite.day, key: derive(sharedSecret, 'pair chain', [transcript]) };
+  const secret = derive(sharedSecret, 'message root', [transcript]);
   sharedSecret.fill(0);
+  const [own, { slot, name, secret: inviteSecret }] =
+    role === 'inviter' ? [invite, answer] : [answer, invite];
+  const canWrite = slot !== undefined && own.slot !== undefined;
   return {
+    role,
+    ...(canWrite && { handover: { secret, day: invite.day, slot, name, inviteSecret } }),
     inviteId: invite.inviteId,
     chain,
     safetyNumber: safetyNumber(invite.serverKey, invite.identityKey, answer.identityKey),

@@ -20,7 +20,10 @@ export class Contacts {
 
   get view(): Pick<ClientView, 'contacts' | 'invites'> {
     const { contacts, invites } = this.#keeper.vault;
-    return { contacts: contacts.map(contactView), invites: invites.map(inviteView) };
+    return {
+      contacts: contacts.map(contactView),
+      invites: invites.filter(({ knock }) => !knock).map(inviteView),
+    };
   }
 
   setOwnName(name: string): Promise<void> {

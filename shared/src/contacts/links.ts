@@ -6,7 +6,9 @@ import { labelled, type SigningKey, verify } from '../keys.ts';
 import { findLink, type LinkKind, MAX_LINK_TEXT } from './link-text.ts';
 import { claimedName } from './names.ts';
 
-export const LINK_VERSION = 1;
+/** Version 2 adds what messages need. A client without them writes version 1. */
+export const LINK_VERSION = 2;
+export const INVITE_SECRET_BYTES = 32;
 export const INVITE_ID_BYTES = 16;
 const SIGNATURE_BYTES = 64;
 
@@ -22,12 +24,26 @@ export interface Link {
   readonly day: number;
   readonly exchange: Uint8Array;
   readonly name: string;
+  /** The sender's row in the backlog. */
+  readonly slot?: number | undefined;
+  /** In an invite with a slot, what opens the knock that brings the reply. */
+  readonly secret?: Uint8Array | undefined;
 }
 
 export function writeLink(link: Omit<Link, 'identityKey'>, identity: SigningKey): string {
   const name = utf8.decode(link.name);
-  const body = pack([link.serverKey, link.inviteId, identity.publicKey, u32(link.day), link.exchange, name]);
-  const signed = pack([u8(LINK_VERSION), u16(body.length), body]);
+  const { slot, secret = new Uint8Array() } = link;
+  const post = slot === undefined ? [] : [u32(slot), secret];
+  const body = pack([
+    link.serverKey,
+    link.inviteId,
+    identity.publicKey,
+    u32(link.day),
+    link.exchange,
+    ...post,
+    name,
+  ]);
+  const signed = pack([u8(slot === undefined ? 1 : LINK_VERSION), u16(body.length), body]);
   const signature = identity.sign(labelled(link.kind, [signed]));
   return `${link.kind}.${base64urlnopad.encode(pack([signed, signature]))}`;
 }
@@ -42,7 +58,8 @@ export function readLink(text: string): Link {
 
   // Four digits hold exactly the three bytes of the header.
   const header = new ByteReader(base64urlnopad.decode(digits.slice(0, 4)));
-  if (header.u8() > LINK_VERSION) {
+  const version = header.u8();
+  if (version > LINK_VERSION) {
     throw new Refusal('That link is from a newer version of Sotto. Reload this page and try again.');
   }
   const signedBytes = 3 + header.u16();
@@ -54,7 +71,7 @@ export function readLink(text: string): Link {
   try {
     const bytes = base64urlnopad.decode(digits.slice(0, digitCount));
     const signed = bytes.subarray(0, signedBytes);
-    const link = readBody(kind, new ByteReader(signed.subarray(3)));
+    const link = readBody(kind, version, new ByteReader(signed.subarray(3)));
     if (verify(link.identityKey, labelled(kind, [signed]), bytes.subarray(signedBytes))) return link;
   } catch {
     // To the user, a link that doesn't parse is no different from one whose signature is wrong.
@@ -62,7 +79,7 @@ export function readLink(text: string): Link {
   throw new Refusal('That link is damaged or has been altered. Ask for it again.');
 }
 
-function readBody(kind: LinkKind, body: ByteReader): Link {
+function readBody(kind: LinkKind, version: number, body: ByteReader): Link {
   return {
     kind,
     serverKey: body.bytes(32).slice(),
@@ -70,6 +87,8 @@ function readBody(kind: LinkKind, body: ByteReader): Link {
     identityKey: body.bytes(32).slice(),
     day: body.u32(),
     exchange: body.bytes(EXCHANGE_BYTES[kind]),
+    ...(version > 1 && { slot: body.u32() }),
+    ...(version > 1 && kind === 'invite' && { secret: body.bytes(INVITE_SECRET_BYTES).slice() }),
     name: claimedName(utf8.encode(body.rest())),
   };
 }

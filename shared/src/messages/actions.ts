@@ -1,0 +1,74 @@
+/** What the user can do with messages, carried out on a messenger. */
+import { base64urlnopad } from '@scure/base';
+import { removeInvite, serverKeyOf } from '../contacts/book.ts';
+import { Refusal } from '../errors.ts';
+import type { VaultKeeper } from '../vault-keeper.ts';
+import { addressOf, type Card, checkedHandle } from './cards.ts';
+import { fileLetter, type Letter, textLetter } from './letters.ts';
+import type { Messenger } from './messenger.ts';
+import type { MessageActions } from './view.ts';
+
+export function messageActions(
+  messenger: Messenger,
+  keeper: VaultKeeper,
+  wallMs: () => number,
+): MessageActions {
+  const { parts } = messenger;
+  const { history, conversations, rooms, porch, pairs } = parts;
+  let found: { readonly handle: string; readonly card: Card } | undefined;
+
+  async function saved<T>(change: () => T | Promise<T>): Promise<T> {
+    const result = await change();
+    await messenger.commit();
+    return result;
+  }
+
+  function active(): void {
+    if (parts.head.standing === 'retired')
+      throw new Refusal('This identity has moved to another device. Write from there.');
+  }
+
+  const send = (letter: () => Letter): Promise<void> =>
+    saved(() => {
+      active();
+      return conversations.send(letter());
+    });
+
+  return {
+    sendText: (id, text) => send(() => textLetter(id, text, wallMs())),
+    sendFile: (id, file) => send(() => fileLetter(id, file, wallMs())),
+    messages: async (id, count) =>
+      conversations.views(count > 0 ? history.of(id).slice(-count) : [], messenger.pace),
+    file: (id) => history.file(id),
+    search: async (words) => conversations.views(history.search(words), messenger.pace),
+    markRead: (id) => saved(() => history.markRead(id)),
+    clearConversation: (id) => saved(() => conversations.clear(id)),
+    createRoom: (name, contactIds) => saved(() => rooms.create(name, contactIds)),
+    changeRoom: (id, name, contactIds) => saved(() => rooms.change(id, name, contactIds)),
+    leaveRoom: (id) => saved(() => rooms.leave(id)),
+    async setHandle(handle) {
+      parts.handle.set(handle);
+      await messenger.claim();
+    },
+    async findHandle(text) {
+      const handle = checkedHandle(text);
+      const { status } = messenger.connection;
+      if (status === 'offline' || status === 'halted')
+        throw new Refusal('You are not online. Go online to look up a handle.');
+      const card = await messenger.reader.lookups.find(addressOf(handle, serverKeyOf(keeper.vault)));
+      if (!card) return undefined;
+      found = { handle, card };
+      const knownAs = pairs.nameOf(base64urlnopad.encode(card.identityKey));
+      return { name: card.name, ...(knownAs !== undefined && { knownAs }) };
+    },
+    knock: (text, note) =>
+      saved(() => {
+        if (found?.handle !== checkedHandle(text)) throw new Refusal('Look that handle up first.');
+        return parts.visits.knock(found.handle, found.card, note);
+      }),
+    cancelKnock: (id) => keeper.update((vault) => removeInvite(vault, id)),
+    answerKnock: (id, answer) => saved(() => porch.answer(id, answer)),
+    unblock: (id) => saved(() => porch.unblock(id)),
+    setStrict: (strict) => saved(() => messenger.choose({ strict })),
+  };
+}

@@ -1,0 +1,108 @@
+/** The user's own entry in the directory, and the keys that open knocks at it. The server sees each claim. */
+import { x25519 } from '@noble/curves/ed25519.js';
+import { equalBytes } from '@noble/curves/utils.js';
+import { serverKeyOf } from '../contacts/book.ts';
+import { DAY_MS } from '../contacts/chain.ts';
+import { addressOf, checkedHandle, writeCard } from './cards.ts';
+import type { Context } from './context.ts';
+import type { Latchkey } from './knocks.ts';
+import { CARD_ID_BYTES } from './plan.ts';
+import type { MessagingView } from './view.ts';
+
+/** A key is replaced after this long, and kept as long again, for knocks that were made with it. */
+export const KNOCK_LIFETIME_MS: number = 14 * DAY_MS;
+
+interface Claim {
+  readonly name: string;
+  readonly card: Uint8Array;
+}
+
+interface HandleState {
+  held?: Claim | undefined;
+  /** One with no card gives up the handle. */
+  wanted?: Claim | undefined;
+  /** Newest first. */
+  keys: { readonly secretKey: Uint8Array; readonly madeMs: number }[];
+}
+
+const KEY = 'handle';
+
+export class Handle {
+  readonly #context: Context;
+  readonly #state: HandleState;
+  #taken: string | undefined;
+
+  constructor(context: Context) {
+    this.#context = context;
+    this.#state = context.records.loaded<HandleState>(KEY)[0] ?? { keys: [] };
+  }
+
+  get view(): MessagingView['handle'] {
+    const { held, wanted } = this.#state;
+    if (wanted) return wanted.name ? { name: wanted.name, status: 'claiming' } : undefined;
+    return this.#taken ? { name: this.#taken, status: 'taken' } : held && { name: held.name, status: 'held' };
+  }
+
+  get latchkeys(): readonly Latchkey[] {
+    return this.#state.keys;
+  }
+
+  /** What to send once it is saved, and on each new connection, in case the server has lost it. */
+  get card(): Uint8Array | undefined {
+    return (this.#state.wanted ?? this.#state.held)?.card;
+  }
+
+  set(text: string): void {
+    const name = text.trim() === '' ? '' : checkedHandle(text);
+    this.#state.wanted = name ? this.#claim(name) : { name, card: new Uint8Array() };
+    this.#taken = undefined;
+    this.#changed();
+  }
+
+  /** Takes the server's answer. */
+  settle(id: Uint8Array, granted: boolean): void {
+    const state = this.#state;
+    const claim = state.wanted ?? state.held;
+    if (!claim || !equalBytes(claim.card.subarray(0, CARD_ID_BYTES), id)) return;
+    if (granted) state.held = claim.name ? claim : undefined;
+    else {
+      this.#taken = claim.name;
+      if (state.held?.name === claim.name) state.held = undefined;
+    }
+    state.wanted = undefined;
+    if (!state.held) state.keys = [];
+    this.#changed();
+  }
+
+  /** Returns true if there is a new card to send. That depends on the time alone. */
+  renew(): boolean {
+    const state = this.#state;
+    const [newest] = state.keys;
+    if (!newest || !state.held || state.wanted || this.#context.nowMs < newest.madeMs + KNOCK_LIFETIME_MS)
+      return false;
+    state.keys = [this.#newKey(), newest];
+    state.held = this.#claim(state.held.name);
+    this.#changed();
+    return true;
+  }
+
+  #newKey(): HandleState['keys'][number] {
+    return { secretKey: x25519.utils.randomSecretKey(), madeMs: this.#context.nowMs };
+  }
+
+  #claim(name: string): Claim {
+    const { keeper, identity } = this.#context;
+    const address = addressOf(name, serverKeyOf(keeper.vault));
+    const [key = this.#newKey(), ...older] = this.#state.keys;
+    this.#state.keys = [key, ...older];
+    return {
+      name,
+      card: writeCard(address, identity, x25519.getPublicKey(key.secretKey), keeper.vault.name),
+    };
+  }
+
+  #changed(): void {
+    this.#context.records.put(KEY, this.#state);
+    this.#context.touched(KEY);
+  }
+}
