@@ -1,7 +1,11 @@
 /** A real NATS server, and nodes as processes of their own, each of which reaches it by a wire that can be cut. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Nats } from '../../coordinator/test/cluster/nats.ts';
 import { Relay } from '../../coordinator/test/cluster/relay.ts';
 import { Server } from './server.ts';
+
+/** How often a load balancer asks each node whether it is ready. */
+const CHECK_MS = 500;
 
 export interface ClusterNode {
   readonly server: Server;
@@ -15,6 +19,7 @@ export class Cluster {
   readonly nats: Nats;
   readonly nodes: ClusterNode[] = [];
   readonly #flags: readonly string[];
+  readonly #balancers: Relay[] = [];
   readonly #parts: { stop(): Promise<void> }[];
 
   private constructor(nats: Nats, flags: readonly string[]) {
@@ -62,9 +67,16 @@ export class Cluster {
         .map(({ server }) => Number(new URL(server.url).port));
     };
     await check();
-    const checks = setInterval(check, 1000);
+    this.#balancers.push(balancer);
+    const checks = setInterval(check, CHECK_MS);
     this.#parts.unshift(balancer, { stop: async () => clearInterval(checks) });
     return `http://127.0.0.1:${balancer.port}`;
+  }
+
+  /** Drops every client's connection, so that each comes back to its first node. */
+  async rebalance(): Promise<void> {
+    await sleep(2 * CHECK_MS);
+    for (const balancer of this.#balancers) balancer.mend();
   }
 
   async stop(): Promise<void> {

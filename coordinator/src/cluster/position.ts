@@ -1,4 +1,5 @@
 /** How far a database has followed which cluster's journal. It is kept in that database, and moves with each change. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Database } from '../storage/database.ts';
 import { batchIdOf } from './batch.ts';
 import { JOURNAL, journalInfo, readCharter, type Stores } from './stores.ts';
@@ -44,8 +45,21 @@ export type Standing =
   /** The database holds changes that this journal doesn't, so NATS has lost them. */
   | { readonly kind: 'astray' };
 
-export async function standingOf(stores: Stores, { cluster, sequence, batch }: Position): Promise<Standing> {
+/** A replica that has just become the leader may not show its last messages yet. */
+const SECOND_LOOK_MS = 1000;
+
+export async function standingOf(stores: Stores, position: Position): Promise<Standing> {
+  const standing = await look(stores, position);
+  if (standing.kind !== 'astray') return standing;
+  await sleep(SECOND_LOOK_MS);
+  return look(stores, position);
+}
+
+async function look(stores: Stores, { cluster, sequence, batch }: Position): Promise<Standing> {
   const [charter, journal] = await Promise.all([readCharter(stores), journalInfo(stores)]);
+  if (journal && journal.config.num_replicas > 1 && !journal.cluster?.leader) {
+    throw new Error(`${JOURNAL.stream} has no leader`);
+  }
   if (charter?.id !== cluster || !journal || journal.state.last_seq < sequence) return { kind: 'astray' };
   const { first_seq: first, last_seq: last } = journal.state;
   if (first > sequence + 1) return { kind: 'behind' };
