@@ -1,8 +1,9 @@
 /** One client's made-up network. It delays frames, loses lossy ones, and records all that reaches the server. */
+import type { Hub } from '@sotto/coordinator/connections/hub';
 import type { SenderHost, Transport, TransportListener } from '@sotto/shared/connection/driver';
-import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
+import type { Codec } from '@sotto/shared/wire/formats';
 import type { ClientFrame, Delivery, ServerFrame } from '@sotto/shared/wire/frames';
-import type { World } from './world.ts';
+import type { VirtualTime } from './virtual-time.ts';
 
 export interface Weather {
   readonly delayMs: number;
@@ -12,39 +13,50 @@ export interface Weather {
   readonly loss: number;
 }
 
-export type Seen = { readonly atMs: number } & (
+/** One of the server's sockets. */
+export interface Socket<Up, Down> {
+  readonly time: VirtualTime;
+  readonly clientFrames: Codec<Up>;
+  readonly serverFrames: Codec<Down>;
+  /** Absent while the server is down. */
+  hub(): Hub | undefined;
+}
+
+export type Seen<Up = ClientFrame> = { readonly atMs: number } & (
   | { readonly event: 'connect' | 'disconnect' }
-  | { readonly event: 'frame'; readonly frame: ClientFrame; readonly bytes: number }
+  | { readonly event: 'frame'; readonly frame: Up; readonly bytes: number }
 );
 
 const ABNORMAL_CLOSURE = 1006;
 
-export class Link implements SenderHost {
+export class Link<Up = ClientFrame, Down = ServerFrame> implements SenderHost {
   weather: Weather = { delayMs: 5, jitterMs: 0, loss: 0 };
   /** How far the device's clock is ahead. */
   skewMs = 0;
   /** Stands in for a hostile server: it gets each frame for this client, and returns those to send instead. */
-  tamper: ((frame: ServerFrame) => ServerFrame[]) | undefined;
+  tamper: ((frame: Down) => Down[]) | undefined;
   /** The same for each frame from this client, after it is recorded. */
-  intercept: ((frame: ClientFrame) => ClientFrame[]) | undefined;
+  intercept: ((frame: Up) => Up[]) | undefined;
   /** What the server has seen of this client, as of when the client did it. */
-  readonly seen: Seen[] = [];
+  readonly seen: Seen<Up>[] = [];
+  /** A crowd's frames would fill the memory. */
+  recording = true;
   readonly random: () => number;
-  readonly #world: World;
+  readonly #socket: Socket<Up, Down>;
   #cut: (() => void) | undefined;
 
-  constructor(world: World, random: () => number) {
-    this.#world = world;
+  constructor(socket: Socket<Up, Down>, random: () => number) {
+    this.#socket = socket;
     this.random = random;
   }
 
   now(): ReturnType<SenderHost['now']> {
-    const { nowMs } = this.#world.time;
+    const { nowMs } = this.#socket.time;
     return { monotonicMs: nowMs, wallMs: nowMs + this.skewMs };
   }
 
   setTimer(delayMs: number, fire: () => void): () => void {
-    return this.#world.time.after(delayMs, fire);
+    return this.#socket.time.after(delayMs, fire);
   }
 
   /** Breaks the connection, as a network would. */
@@ -53,10 +65,10 @@ export class Link implements SenderHost {
   }
 
   connect(client: TransportListener): Transport {
-    const { time } = this.#world;
+    const { time, hub, clientFrames, serverFrames } = this.#socket;
     const [up, down] = [this.#direction(), this.#direction()];
     this.seen.push({ atMs: time.nowMs, event: 'connect' });
-    const server = this.#world.hub?.accept({
+    const server = hub()?.accept({
       queuedBytes: 0,
       send: (bytes, delivery) => {
         const sent = this.tamper?.(serverFrames.decode(bytes)).map(serverFrames.encode) ?? [bytes];
@@ -72,7 +84,7 @@ export class Link implements SenderHost {
     return {
       send: (bytes, delivery) => {
         const frame = clientFrames.decode(bytes);
-        this.seen.push({ atMs: time.nowMs, event: 'frame', frame, bytes: bytes.length });
+        if (this.recording) this.seen.push({ atMs: time.nowMs, event: 'frame', frame, bytes: bytes.length });
         // It is changed on arrival, so that an attack on one client leaves its network's chances as they were.
         up(delivery, () => {
           for (const passed of this.intercept?.(frame).map(clientFrames.encode) ?? [bytes])
@@ -87,7 +99,7 @@ export class Link implements SenderHost {
   }
 
   #direction(): (delivery: Delivery, arrive: () => void) => void {
-    const { time } = this.#world;
+    const { time } = this.#socket;
     let reliableAtMs = 0;
     return (delivery, arrive) => {
       const { delayMs, jitterMs, loss } = this.weather;

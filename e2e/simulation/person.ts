@@ -2,9 +2,13 @@
 import { speechFormat } from '@sotto/shared/calls/mailbox';
 import { driveSender } from '@sotto/shared/connection/driver';
 import { Engine } from '@sotto/shared/engine';
-import { newVault, type Vault } from '@sotto/shared/vault';
+import { driveMessageSender } from '@sotto/shared/messages/line';
+import type { MessageView, Mode } from '@sotto/shared/messages/view';
+import { newVault } from '@sotto/shared/vault';
 import type { CallOutcome, CallView } from '@sotto/shared/view';
+import { Device } from './device.ts';
 import { Link, type Weather } from './link.ts';
+import type { PostDown, PostUp } from './post-frames.ts';
 import { seededRandom } from './virtual-time.ts';
 import type { World } from './world.ts';
 
@@ -12,6 +16,10 @@ export interface PersonOptions {
   /** Two people with one seed meet the same delays and losses. */
   readonly seed?: number;
   readonly weather?: Weather;
+  /** In a world with messages. The default there is messages only. */
+  readonly mode?: Mode;
+  /** Another person's, to start from. */
+  readonly stored?: Device;
 }
 
 export interface HeardPacket {
@@ -24,19 +32,27 @@ export interface HeardPacket {
 export class Person {
   readonly name: string;
   readonly link: Link;
+  /** To the message socket, in a world that has one. */
+  readonly post: Link<PostUp, PostDown> | undefined;
   readonly heard: HeardPacket[] = [];
-  readonly stored: { vault: Vault; reservedUntilMs: number };
+  /** Each message, as it became whole. */
+  readonly arrivals: (MessageView & { readonly atMs: number })[] = [];
+  readonly stored: Device;
   engine!: Engine;
   readonly #world: World;
   #unload: (() => void)[] = [];
 
-  constructor(world: World, name: string, { seed, weather }: PersonOptions) {
+  constructor(world: World, name: string, { seed, weather, mode = 'messages', stored }: PersonOptions) {
     this.#world = world;
     this.name = name;
-    this.link = new Link(world, seededRandom(seed ?? Math.floor(world.random() * 2 ** 31)));
-    if (weather) this.link.weather = weather;
-    this.stored = { vault: { ...newVault(world.time.nowMs), name }, reservedUntilMs: 0 };
+    const linkSeed = seed ?? Math.floor(world.random() * 2 ** 31);
+    const { callSocket, messageSocket } = world;
+    this.link = new Link(callSocket, seededRandom(linkSeed));
+    this.post = messageSocket && new Link(messageSocket, seededRandom(linkSeed + 1));
+    for (const link of [this.link, this.post]) if (link && weather) link.weather = weather;
+    this.stored = stored ?? new Device({ ...newVault(world.time.nowMs), name });
     this.reload();
+    if (this.post && !stored) void this.engine.setMode(mode);
   }
 
   get online(): boolean {
@@ -86,11 +102,18 @@ export class Person {
     const { stored } = this;
     let loaded = true;
     const sender = driveSender(this.link, (event) => loaded && engine.handle(event));
+    const poster =
+      this.post && driveMessageSender(this.post, (event) => loaded && engine.handleMessages(event));
+    const { store, records } = stored.mount(() => loaded);
     const engine: Engine = new Engine(stored.vault, stored.reservedUntilMs, {
       pir,
-      store: {
-        save: async (vault) => void Object.assign(stored, { vault }),
-        saveReservation: async (reservedUntilMs) => void Object.assign(stored, { reservedUntilMs }),
+      store,
+      messaging: poster && {
+        store,
+        records,
+        command: poster,
+        pause: () => Promise.resolve(),
+        arrived: (message) => this.arrivals.push({ ...message, atMs: time.nowMs }),
       },
       wallMs: () => this.link.now().wallMs,
       command: sender,
@@ -100,19 +123,30 @@ export class Person {
           this.heard.push({ ...readPacket(packet), atMs: time.nowMs });
       },
       failed(error) {
-        throw error;
+        if (error !== stored.fault) throw error;
       },
     });
     this.engine = engine;
-    this.#unload = [
-      time.every(speechFormat(profile)?.packetMs ?? profile.tickMs, () =>
+    const inCalls = (): boolean => !poster || this.link.seen.length > 0;
+    let stopSpeaking: (() => void) | undefined;
+    const startSpeaking = (): void => {
+      if (!inCalls()) return;
+      stopSpeaking ??= time.every(speechFormat(profile)?.packetMs ?? profile.tickMs, () =>
         engine.speak(writePacket(this.name, time.nowMs)),
-      ),
-      time.every(1000, () => engine.expire()),
+      );
+    };
+    startSpeaking();
+    this.#unload = [
+      time.every(1000, () => {
+        startSpeaking();
+        engine.expire();
+      }),
       (): void => {
         loaded = false;
         sender({ type: 'stop' });
+        stopSpeaking?.();
         this.link.cut();
+        poster?.({ type: 'stop' });
       },
     ];
     engine.setOnline(true);

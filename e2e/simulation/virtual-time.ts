@@ -1,7 +1,7 @@
 /** A clock that jumps from one event to the next, and a seeded source of chance. */
 
 interface Timer {
-  readonly atMs: number;
+  atMs: number;
   fire: (() => unknown) | undefined;
 }
 
@@ -9,6 +9,9 @@ export class VirtualTime {
   #nowMs: number;
   /** Latest first. Timers for one moment fire in the order in which they were set. */
   readonly #timers: Timer[] = [];
+
+  /** Time also stands still after each timer, until this settles. */
+  settle: (() => Promise<void>) | undefined;
 
   constructor(startMs: number) {
     this.#nowMs = startMs;
@@ -38,12 +41,20 @@ export class VirtualTime {
 
   async pass(ms: number): Promise<void> {
     const endMs = this.#nowMs + ms;
+    await this.settle?.();
     while ((this.#timers.at(-1)?.atMs ?? Number.POSITIVE_INFINITY) <= endMs) {
       const timer = this.#timers.pop() as Timer;
       this.#nowMs = timer.atMs;
       await timer.fire?.();
+      if (this.settle) await this.settle();
     }
     this.#nowMs = endMs;
+  }
+
+  /** Skips ahead. It is for when nothing is running, since timers keep their distance from now. */
+  leap(ms: number): void {
+    this.#nowMs += ms;
+    for (const timer of this.#timers) timer.atMs += ms;
   }
 
   /** Returns how long it took. */

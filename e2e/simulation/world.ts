@@ -4,15 +4,24 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Switchboard } from '@sotto/coordinator/calls/switchboard';
 import { Hub } from '@sotto/coordinator/connections/hub';
+import type { Service } from '@sotto/coordinator/connections/service';
+import { PostOffice } from '@sotto/coordinator/messages/post-office';
 import { WORKER_PROGRAM } from '@sotto/coordinator/paths';
 import { WorkerPool } from '@sotto/coordinator/pir/pool';
+import type { PrivateTable } from '@sotto/coordinator/pir/private-table';
 import { Accounts } from '@sotto/coordinator/storage/accounts';
 import { type Database, openDatabase } from '@sotto/coordinator/storage/database';
+import { localJournal } from '@sotto/coordinator/storage/journal';
 import { loadServerKey } from '@sotto/coordinator/storage/server-key';
+import { TUPLE_BYTES } from '@sotto/shared/messages/plan';
 import type { Pir } from '@sotto/shared/pir';
 import { PROFILES, type Profile } from '@sotto/shared/plan';
+import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
+import type { ClientFrame, ServerFrame } from '@sotto/shared/wire/frames';
 import { loadPir } from '@sotto/wasm';
+import type { Socket } from './link.ts';
 import { Person, type PersonOptions } from './person.ts';
+import { type PostDown, type PostUp, postDown, postUp } from './post-frames.ts';
 import { seededRandom, VirtualTime } from './virtual-time.ts';
 
 export interface WorldOptions {
@@ -21,6 +30,8 @@ export interface WorldOptions {
   readonly minRows?: number;
   readonly maxRows?: number;
   readonly startMs?: number;
+  /** With these the server and its people have messages too. */
+  readonly messages?: { readonly roundMs: number; readonly batchFromRows?: number };
 }
 
 const NOON = Date.UTC(2027, 0, 15, 12);
@@ -33,8 +44,11 @@ export class World {
   readonly #options: WorldOptions;
   readonly #pool = new WorkerPool({ size: 1, executable: WORKER_PROGRAM });
   readonly #dataDir = mkdtempSync(join(tmpdir(), 'sotto-'));
-  readonly #database: Database = openDatabase(this.#dataDir);
-  #server: { readonly hub: Hub; stop(): void } | undefined;
+  readonly database: Database = openDatabase(this.#dataDir);
+  /** What the server's database has refused. */
+  readonly storageFailures: unknown[] = [];
+  readonly #reads = new Set<Promise<unknown>>();
+  #server: { readonly calls: Hub; readonly messages: Hub | undefined; stop(): void } | undefined;
 
   private constructor(options: WorldOptions, pir: Pir) {
     this.#options = options;
@@ -42,6 +56,7 @@ export class World {
     this.random = seededRandom(options.seed ?? 1);
     this.profile = options.profile ?? PROFILES.talk;
     this.pir = pir;
+    if (options.messages) this.time.settle = () => this.#settle();
   }
 
   static async create(options: WorldOptions = {}): Promise<World> {
@@ -51,37 +66,66 @@ export class World {
     return world;
   }
 
-  /** Absent while the server is down. */
-  get hub(): Hub | undefined {
-    return this.#server?.hub;
+  get callSocket(): Socket<ClientFrame, ServerFrame> {
+    return { time: this.time, clientFrames, serverFrames, hub: () => this.#server?.calls };
+  }
+
+  /** Absent in a world without messages. */
+  get messageSocket(): Socket<PostUp, PostDown> | undefined {
+    const codecs = { clientFrames: postUp, serverFrames: postDown };
+    return this.#options.messages && { time: this.time, ...codecs, hub: () => this.#server?.messages };
   }
 
   startServer(): void {
     const { profile, time } = this;
     const { minRows = 8, maxRows = 256 } = this.#options;
     const now = (): number => time.nowMs;
+    const { database } = this;
+    const accounts = new Accounts(database);
     const table = this.#pool.table(profile.scheme, profile.mailboxBytes);
-    const hub = new Hub({
-      serverKey: loadServerKey(this.#database),
-      accounts: new Accounts(this.#database),
-      service: new Switchboard({ profile, minRows, maxRows, table, now }),
-      now,
-      crashed(error) {
-        throw error;
-      },
-    });
-    const { tickMs } = profile;
-    const stopClock = time.every(
-      tickMs,
-      () => hub.tick(Math.round(now() / tickMs)),
-      tickMs - (now() % tickMs),
-    );
-    const stop = (): void => {
-      stopClock();
-      hub.shutDown();
-      table.close();
+    const stops = [(): void => table.close()];
+    const serve = (service: Service): Hub => {
+      const { tickMs } = service;
+      const hub = new Hub({
+        serverKey: loadServerKey(database),
+        accounts,
+        service,
+        now,
+        crashed(error) {
+          throw error;
+        },
+      });
+      const stopClock = time.every(
+        tickMs,
+        () => hub.tick(Math.round(now() / tickMs)),
+        tickMs - (now() % tickMs),
+      );
+      stops.unshift(stopClock, () => hub.shutDown());
+      return hub;
     };
-    this.#server = { hub, stop };
+
+    const { messages } = this.#options;
+    const office =
+      messages &&
+      new PostOffice({
+        plan: { scheme: profile.scheme, roundMs: messages.roundMs },
+        batchFromRows: messages.batchFromRows,
+        database,
+        journal: localJournal,
+        liveTable: this.#pool.table(profile.scheme, TUPLE_BYTES),
+        tables: (scheme, width) => this.#watched(this.#pool.table(scheme, width)),
+        now,
+        removeAccount: (key) => accounts.remove(key),
+        failed: (error) => this.storageFailures.push(error),
+      });
+    if (office) stops.push(() => office.shutDown());
+    this.#server = {
+      calls: serve(new Switchboard({ profile, minRows, maxRows, table, now })),
+      messages: office && serve(office),
+      stop() {
+        for (const stop of stops) stop();
+      },
+    };
   }
 
   stopServer(): void {
@@ -104,7 +148,27 @@ export class World {
   async close(): Promise<void> {
     this.stopServer();
     await this.#pool.close();
-    this.#database.close();
+    this.database.close();
     rmSync(this.#dataDir, { recursive: true, force: true });
+  }
+
+  #watched(table: PrivateTable): PrivateTable {
+    const readOnce = table.readOnce.bind(table);
+    table.readOnce = (query) => {
+      const answer = readOnce(query);
+      const done: Promise<unknown> = answer.catch(() => undefined).then(() => this.#reads.delete(done));
+      this.#reads.add(done);
+      return answer;
+    };
+    return table;
+  }
+
+  /** Saves and one-shot reads take no virtual time, so that a run replays. */
+  async #settle(): Promise<void> {
+    for (;;) {
+      await new Promise((resolve) => process.nextTick(resolve));
+      if (this.#reads.size === 0) return;
+      await Promise.all(this.#reads);
+    }
   }
 }
