@@ -3,8 +3,12 @@ import type { SenderHost } from '@sotto/shared/connection/driver';
 import { SOCKET_PATH } from '@sotto/shared/wire/frames';
 import { type ClientOptions, WebSocket } from 'ws';
 
-export function nodeHost(serverUrl: string, options: ClientOptions = {}): SenderHost {
-  const url = new URL(SOCKET_PATH, serverUrl.replace(/^http/, 'ws'));
+export function nodeHost(
+  serverUrl: string,
+  options: ClientOptions = {},
+  path: string = SOCKET_PATH,
+): SenderHost {
+  const url = new URL(path, serverUrl.replace(/^http/, 'ws'));
   return {
     connect(listener) {
       const socket = new WebSocket(url, { ...options, perMessageDeflate: false });
