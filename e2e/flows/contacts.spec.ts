@@ -1,5 +1,5 @@
 import { expect, test } from '../support/fixtures.ts';
-import { befriend, newcomer } from '../support/user.ts';
+import { BY_HAND, befriend, newcomer } from '../support/user.ts';
 
 async function safetyNumber(user, name) {
   const dialog = await user.openContact(name);
@@ -16,7 +16,7 @@ async function expectRefusal(user, link, message) {
 }
 
 test('a contact is added by paste, verified, renamed, kept over a reload, and removed', async ({ cast }) => {
-  const { url } = await cast.server('--no-echo');
+  const { url } = await cast.server(...BY_HAND);
   const markup = '<img src=x onerror=alert(1)><b>Ben</b>';
   const [ana, ben] = [await newcomer(cast, url, 'Ana'), await newcomer(cast, url, markup)];
   await befriend(ana, ben);
@@ -35,7 +35,7 @@ test('a contact is added by paste, verified, renamed, kept over a reload, and re
 
   await Promise.all([ana.reload(), ben.reload()]);
   await expect(ana.contact('Ben').getByText('Verified', { exact: true })).toBeVisible();
-  await expect(ben.contact('Ana')).toContainText('Calls work once they open your reply');
+  await expect(ben.contact('Ana')).toContainText('Your reply is on its way');
   await ana.call('Ben');
   await ben.answer();
   await Promise.all([ana.expectPhase('talking'), ben.expectPhase('talking')]);
@@ -44,19 +44,19 @@ test('a contact is added by paste, verified, renamed, kept over a reload, and re
   await ana.openContact('Ben');
   await ana.button('Remove contact').click();
   await ana.button('Remove').click();
-  await expect(ana.page.getByText('It takes two links to meet')).toBeVisible();
+  await expect(ana.page.getByText('It takes one link to meet')).toBeVisible();
   await expect(ana.page.getByRole('dialog')).toHaveCount(0);
   await Promise.all([ana.expectPhase('idle'), ben.expectPhase('idle')]);
 
   await ben.erase();
   await ben.chooseName('Cleo');
-  await expect(ben.page.getByText('It takes two links to meet')).toBeVisible();
+  await expect(ben.page.getByText('It takes one link to meet')).toBeVisible();
   await ben.show('Recent');
   await expect(ben.page.getByText('No calls yet')).toBeVisible();
 });
 
 test('an invite opens on a first visit, and a link that can’t be used says why', async ({ cast }) => {
-  const { url } = await cast.server('--no-echo');
+  const { url } = await cast.server(...BY_HAND);
   const ana = await newcomer(cast, url, 'Ana');
   const invite = await ana.createInvite();
 
@@ -83,7 +83,7 @@ test('an invite opens on a first visit, and a link that can’t be used says why
 });
 
 test('an invite is scanned from a picture of the other screen', async ({ cast }, testInfo) => {
-  const { url } = await cast.server('--no-echo');
+  const { url } = await cast.server(...BY_HAND);
   const ana = await newcomer(cast, url, 'Ana');
   await ana.button('Invite someone').click();
   await expect(ana.page.getByRole('img', { name: 'Invite link as a QR code' })).toBeInViewport({ ratio: 1 });

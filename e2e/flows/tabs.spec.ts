@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { connect } from 'node:net';
 import { expect, test } from '../support/fixtures.ts';
-import { newcomer } from '../support/user.ts';
+import { BY_HAND, newcomer } from '../support/user.ts';
 
 /** Stands in front of a server, and lists every request that reaches it, WebSockets included. */
 async function watch(cast, url) {
@@ -37,7 +37,7 @@ async function watch(cast, url) {
 test('a link opened in a new tab goes to the active one, and the server sees no request', async ({
   cast,
 }) => {
-  const { url, requests } = await watch(cast, (await cast.server('--no-echo')).url);
+  const { url, requests } = await watch(cast, (await cast.server(...BY_HAND)).url);
   const [ana, ben] = [await newcomer(cast, url, 'Ana'), await newcomer(cast, url, 'Ben')];
   for (const { page } of [ana, ben]) await page.waitForFunction('navigator.serviceWorker.controller');
   expect(requests.splice(0)).toContain('/sw.js');
@@ -64,7 +64,7 @@ test('a link opened in a new tab goes to the active one, and the server sees no 
 });
 
 test('a second tab becomes a separate identity, and the two tabs call each other', async ({ cast }) => {
-  const { url } = await cast.server('--no-echo');
+  const { url } = await cast.server(...BY_HAND);
   const ana = await newcomer(cast, url, 'Ana');
   const ben = await ana.openTab(await ana.createInvite());
   await ben.button('Send to the open tab').click();

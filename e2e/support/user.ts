@@ -5,7 +5,10 @@ import type { CallView, ConnectionView } from '@sotto/shared/view';
 /** Connecting, ringing and answering each wait for a round or two, on a machine that may be busy. */
 const NETWORK_TIMEOUT_MS = 30_000;
 
-export type Screen = 'Contacts' | 'Recent' | 'What the server sees' | 'Settings';
+/** A server whose messages are so slow that a reply carried by hand always arrives first. */
+export const BY_HAND: readonly string[] = ['--no-echo', '--message-round-ms', '60000'];
+
+export type Screen = 'Messages' | 'Contacts' | 'Recent' | 'What the server sees' | 'Settings';
 
 export class User {
   readonly page: Page;
@@ -105,6 +108,9 @@ export class User {
   /** Accepts the invite that the page is asking about, and resolves with the reply link. */
   async confirmInvite(): Promise<string> {
     await this.button('Add contact').click();
+    const byHand = this.button('Send it yourself');
+    await expect(byHand.or(this.dialog('Send your reply yourself'))).toBeVisible();
+    if (await byHand.isVisible()) await byHand.click();
     return this.#takeLink('Reply link');
   }
 
@@ -203,7 +209,15 @@ export async function newcomer(cast: { user(): Promise<User> }, url: string, nam
   return user;
 }
 
-/** Makes two users each other's contacts: `a` invites, and `b` replies. */
+/**
+ * Makes two users each other's contacts: `a` invites, and `b` replies. At the default pace of messages it is
+ * quicker to carry the reply by hand, but the one that travels by itself may win.
+ */
 export async function befriend(a: User, b: User): Promise<void> {
-  await a.acceptReply(await b.acceptInvite(await a.createInvite()));
+  await a.pasteLink(await b.acceptInvite(await a.createInvite()));
+  await a.button('Add contact').or(a.button('OK')).click();
+  const dialog = a.page.getByRole('dialog');
+  await expect(dialog.filter({ hasNot: a.page.getByRole('alert') })).toBeHidden();
+  if (await dialog.isVisible()) await a.button('Close').click();
+  await expect(a.contact(b.name)).toBeVisible();
 }

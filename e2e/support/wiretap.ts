@@ -10,9 +10,11 @@ import { acceptDual } from '@sotto/coordinator/datagrams/dual-transport';
 import { Gateway } from '@sotto/coordinator/datagrams/gateway';
 import { Assembler, MAX_PIECED_BYTES } from '@sotto/shared/datagrams/pieces';
 import { OFFER_CODE } from '@sotto/shared/datagrams/signals';
+import { MESSAGES_PATH } from '@sotto/shared/messages/frames';
 import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
 import { type ClientFrame, deliveryOf } from '@sotto/shared/wire/frames';
 import { WebSocket, WebSocketServer } from 'ws';
+import { MessageTrace } from './message-traces.ts';
 
 const HOST = '127.0.0.1';
 
@@ -29,7 +31,9 @@ export type Observation = Sight & { readonly atMs: number };
 export type Patch = (path: string, script: string) => string;
 
 export class Wiretap {
+  /** All but the message socket. */
   readonly seen: Observation[] = [];
+  readonly messages: MessageTrace = new MessageTrace();
   readonly #target: string;
   readonly #gateway: Gateway;
   readonly #patch: Patch | undefined;
@@ -40,7 +44,9 @@ export class Wiretap {
     this.#target = target;
     this.#gateway = gateway;
     this.#patch = patch;
-    this.#sockets.on('connection', (client, { url = '/' }) => this.#relay(client, url));
+    this.#sockets.on('connection', (client, { url = '/' }) =>
+      url === MESSAGES_PATH ? this.#relayMessages(client) : this.#relay(client, url),
+    );
   }
 
   static async start(target: string, patch?: Patch): Promise<Wiretap> {
@@ -54,7 +60,7 @@ export class Wiretap {
     return `http://${HOST}:${(this.#server.address() as AddressInfo).port}`;
   }
 
-  /** Drops the client's connection. */
+  /** Drops the client's connections. */
   cut(): void {
     for (const client of this.#sockets.clients) client.terminate();
   }
@@ -120,6 +126,23 @@ export class Wiretap {
       this.#event('close');
       listener.closed();
     });
+    server.on('close', () => client.close());
+    for (const socket of [client, server]) socket.on('error', () => socket.terminate());
+  }
+
+  #relayMessages(client: WebSocket): void {
+    this.messages.event('open');
+    const server = new WebSocket(this.#target.replace(/^http/, 'ws') + MESSAGES_PATH);
+    server.on('message', (bytes: Buffer) => {
+      this.messages.fromServer(bytes);
+      client.send(bytes);
+    });
+    client.on('message', (bytes: Buffer) => {
+      this.messages.fromClient(bytes);
+      server.send(bytes);
+    });
+    for (const event of ['ping', 'pong', 'close']) client.on(event, () => this.messages.event(event));
+    client.on('close', () => server.terminate());
     server.on('close', () => client.close());
     for (const socket of [client, server]) socket.on('error', () => socket.terminate());
   }

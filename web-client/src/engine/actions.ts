@@ -28,6 +28,7 @@ export function actionsOn(engine: Engine): Actions {
     hangUp: async () => engine.hangUp(),
     setMuted: async (muted) => engine.setMuted(muted),
     setOnline: async (online) => engine.setOnline(online),
+    setMode: (mode) => engine.setMode(mode),
   };
 }
 

@@ -2,26 +2,36 @@
 import { speechFormat } from '@sotto/shared/calls/mailbox';
 import type { SenderEvent } from '@sotto/shared/connection/messages';
 import { Engine } from '@sotto/shared/engine';
+import type { MessageEvent as MessageLineEvent } from '@sotto/shared/messages/line';
+import type { MessageActions, MessageView } from '@sotto/shared/messages/view';
 import { type CallView, MAX_CALLERS, type TickTraffic } from '@sotto/shared/view';
 import { loadPir } from '@sotto/wasm';
 import { expose, proxy, type Remote } from 'comlink';
 import type { Actions, SessionState } from '../session/types.ts';
 import { IdentityStore } from '../storage/identity-store.ts';
 import { actionsOn } from './actions.ts';
+import { type DataActions, dataActionsOn } from './data-actions.ts';
 import { type HelperActions, helperActionsOn } from './helper-actions.ts';
 import { type RegistrationActions, registrationActionsOn } from './registration-actions.ts';
 import { Voice } from './voice.ts';
 
 export interface EnginePorts {
   readonly sender: MessagePort;
+  /** To the sender too, for the message socket. */
+  readonly messages: MessagePort;
   readonly worklet: MessagePort;
   /** Takes `EngineNews`. */
   readonly page: MessagePort;
 }
 
-export type EngineNews = { readonly state: SessionState } | { readonly traffic: TickTraffic };
+export type EngineNews =
+  | { readonly state: SessionState }
+  | { readonly traffic: TickTraffic; readonly of: 'calls' | 'messages' }
+  | { readonly arrived: MessageView };
 
 export interface EngineControls extends Actions {
+  readonly messages: MessageActions;
+  readonly data: DataActions;
   readonly helpers: HelperActions;
   readonly registration: RegistrationActions;
   state(): SessionState;
@@ -40,11 +50,17 @@ function speakersIn(call: CallView): string[] {
   return present?.map(({ contactId }) => contactId) ?? [call.partyId];
 }
 
-async function start(slot: number, { sender, worklet, page }: EnginePorts): Promise<EngineControls> {
+async function start(
+  slot: number,
+  { sender, messages, worklet, page }: EnginePorts,
+): Promise<EngineControls> {
   const [store, pir] = await Promise.all([IdentityStore.open(slot), loadPir()]);
   const { vault, reservedUntilMs } = await store.load(Date.now());
+  const records = await store.records({ attachments: false });
   const tell = (news: EngineNews): void => page.postMessage(news);
   let fault: string | undefined;
+  /** Once the identity is being erased or replaced, its saves are meant to fail. */
+  let ending = false;
 
   const voice = new Voice(worklet, (packet) => engine.speak(packet));
   const engine: Engine = new Engine(vault, reservedUntilMs, {
@@ -60,9 +76,16 @@ async function start(slot: number, { sender, worklet, page }: EnginePorts): Prom
       tell({ state: now });
     },
     failed(error) {
-      if (fault) return;
+      if (fault || ending) return;
       fault = (error as Error).message;
       tell({ state: state() });
+    },
+    messaging: {
+      store,
+      records,
+      command: (command) => messages.postMessage(command),
+      pause: () => new Promise((resolve) => setTimeout(resolve)),
+      arrived: (message) => tell({ arrived: message }),
     },
   });
 
@@ -74,7 +97,7 @@ async function start(slot: number, { sender, worklet, page }: EnginePorts): Prom
 
   sender.onmessage = ({ data: event }: MessageEvent<SenderEvent>): void => {
     engine.handle(event);
-    if (event.type === 'traffic') tell({ traffic: event.traffic });
+    if (event.type === 'traffic') tell({ traffic: event.traffic, of: 'calls' });
     else if (event.type === 'cue') voice.tick(event.plan.tickMs);
     else if (event.type === 'status' && ['offline', 'halted'].includes(event.status.status)) voice.stop();
     else if (event.type === 'status' && event.status.status === 'online' && engine.plan) {
@@ -83,18 +106,30 @@ async function start(slot: number, { sender, worklet, page }: EnginePorts): Prom
       else engine.setOnline(false);
     }
   };
+  messages.onmessage = ({ data: event }: MessageEvent<MessageLineEvent>): void => {
+    engine.handleMessages(event);
+    if (event.type === 'traffic') tell({ traffic: event.traffic, of: 'messages' });
+  };
   setInterval(() => engine.expire(), 1000);
   engine.setOnline(true);
 
+  async function endIdentity(change: () => Promise<void>): Promise<void> {
+    ending = true;
+    engine.setOnline(false);
+    await change().catch((error: unknown) => {
+      ending = false;
+      throw error;
+    });
+  }
+
   return proxy({
     ...actionsOn(engine),
+    messages: engine.messages,
+    data: dataActionsOn({ engine, store, pir, endIdentity }),
     helpers: helperActionsOn(engine),
     registration: registrationActionsOn(engine),
     state,
-    erase() {
-      engine.setOnline(false);
-      return store.erase();
-    },
+    erase: () => endIdentity(() => store.erase()),
   });
 }
 

@@ -3,6 +3,8 @@ import type { Accept, Endpoint } from '@sotto/shared/datagrams/signals';
 
 export interface SenderPorts {
   readonly engine: MessagePort;
+  /** To the engine too, for the message socket. */
+  readonly messages: MessagePort;
   /** Carries `ChannelRequest` one way and `ChannelOffer` the other. */
   readonly page: MessagePort;
 }

@@ -1,11 +1,13 @@
 /** Starts an identity's two Workers and its sound, joins them to each other, and gives the screens one handle. */
 import { signal } from '@preact/signals';
+import type { MessageView } from '@sotto/shared/messages/view';
 import type { TickTraffic } from '@sotto/shared/view';
 import { transfer, wrap } from 'comlink';
 import { Sound } from '../audio/sound.ts';
 import type { EngineNews, EnginePorts, StartEngine } from '../engine/engine.worker.ts';
 import type { SenderPorts } from '../sender/messages.ts';
 import { servePeerConnections } from '../sender/peer-connections.ts';
+import { protectStorage } from '../shell/persistence.ts';
 import type { Session } from './types.ts';
 
 const TRAFFIC_TICKS = 256;
@@ -19,12 +21,17 @@ export async function startSession(slot: number): Promise<Session> {
     senderWorker.onerror = engineWorker.onerror = (): void => reject(new Error(CRASHED));
   });
   const [sender, worklet, page] = [new MessageChannel(), new MessageChannel(), new MessageChannel()];
-  const webRtc = new MessageChannel();
+  const [webRtc, messages] = [new MessageChannel(), new MessageChannel()];
   servePeerConnections(webRtc.port1);
-  const senderPorts: SenderPorts = { engine: sender.port1, page: webRtc.port2 };
+  const senderPorts: SenderPorts = { engine: sender.port1, messages: messages.port1, page: webRtc.port2 };
   senderWorker.postMessage(senderPorts, Object.values(senderPorts));
 
-  const ports: EnginePorts = { sender: sender.port2, worklet: worklet.port2, page: page.port2 };
+  const ports: EnginePorts = {
+    sender: sender.port2,
+    messages: messages.port2,
+    worklet: worklet.port2,
+    page: page.port2,
+  };
   const startEngine = wrap(engineWorker) as unknown as StartEngine;
   const starting = Promise.all([
     Sound.start(worklet.port1),
@@ -38,8 +45,13 @@ export async function startSession(slot: number): Promise<Session> {
 
   const state = signal(await engine.state());
   const traffic = signal<readonly TickTraffic[]>([]);
+  const messageTraffic = signal<readonly TickTraffic[]>([]);
+  const arrival = signal<MessageView | undefined>(undefined);
   page.port1.onmessage = ({ data }: MessageEvent<EngineNews>): void => {
-    if ('traffic' in data) traffic.value = [...traffic.peek().slice(1 - TRAFFIC_TICKS), data.traffic];
+    if ('traffic' in data) {
+      const chart = data.of === 'calls' ? traffic : messageTraffic;
+      chart.value = [...chart.peek().slice(1 - TRAFFIC_TICKS), data.traffic];
+    } else if ('arrived' in data) arrival.value = data.arrived;
     else {
       state.value = { ...data.state, fault: data.state.fault ?? state.peek().fault };
       sound.follow(data.state.call.phase);
@@ -53,8 +65,12 @@ export async function startSession(slot: number): Promise<Session> {
   return {
     state,
     traffic,
+    messageTraffic,
+    arrival,
     sound,
     // Comlink forwards a call on a nested object as it stands, though its types say otherwise.
+    messages: engine.messages as unknown as Session['messages'],
+    data: engine.data as unknown as Session['data'],
     helpers: engine.helpers as unknown as Session['helpers'],
     registration: engine.registration as unknown as Session['registration'],
     setName: (name) => engine.setName(name),
@@ -62,8 +78,7 @@ export async function startSession(slot: number): Promise<Session> {
     cancelInvite: (id) => engine.cancelInvite(id),
     inspectLink: (link) => engine.inspectLink(link),
     acceptLink(link) {
-      // From the first contact on there is something to lose, should the browser clear out sites to make room.
-      void navigator.storage?.persist?.();
+      protectStorage();
       return engine.acceptLink(link);
     },
     addEcho: () => engine.addEcho(),
@@ -82,6 +97,7 @@ export async function startSession(slot: number): Promise<Session> {
     hangUp: () => engine.hangUp(),
     setMuted: (muted) => engine.setMuted(muted),
     setOnline: (online) => engine.setOnline(online),
+    setMode: (mode) => engine.setMode(mode),
     erase: () => engine.erase(),
   };
 }

@@ -1,8 +1,10 @@
 /** The boundary between the screens and everything behind them: workers, audio, storage and the network. */
 import type { ReadonlySignal } from '@preact/signals';
+import type { MessageActions, MessageView, Mode } from '@sotto/shared/messages/view';
 import type { Plan } from '@sotto/shared/plan';
 import type { ClientView, ContactView, InviteView, LinkView, TickTraffic } from '@sotto/shared/view';
 import type { DeviceChoice, DeviceKind } from '../audio/devices.ts';
+import type { DataActions } from '../engine/data-actions.ts';
 import type { HelperActions } from '../engine/helper-actions.ts';
 import type { RegistrationActions } from '../engine/registration-actions.ts';
 
@@ -52,7 +54,7 @@ export interface Actions {
   cancelInvite(id: string): Promise<void>;
   /** Checks that this identity could accept the link, and changes nothing. */
   inspectLink(link: string): Promise<LinkView>;
-  /** Adds the sender as a contact. After an invite, the contact's `reply` has to be sent back. */
+  /** Adds the sender as a contact. After an invite, the contact's `reply` travels back by itself. */
   acceptLink(link: string): Promise<ContactView>;
   /** Asks the server for its echo contact, which the server of course notices. */
   addEcho(): Promise<ContactView>;
@@ -75,15 +77,22 @@ export interface Actions {
   setMuted(muted: boolean): Promise<void>;
   /** Going offline ends a call. Going online also tries again after a halt. */
   setOnline(online: boolean): Promise<void>;
+  setMode(mode: Mode): Promise<void>;
 }
 
 export interface Session extends Actions {
   readonly state: ReadonlySignal<SessionState>;
   readonly sound: SoundControls;
+  readonly messages: MessageActions;
+  readonly data: DataActions;
   readonly helpers: HelperActions;
   readonly registration: RegistrationActions;
   /** The last 256 ticks, oldest first. */
   readonly traffic: ReadonlySignal<readonly TickTraffic[]>;
+  /** The same for the rounds of messages. */
+  readonly messageTraffic: ReadonlySignal<readonly TickTraffic[]>;
+  /** The last message to have come whole since the page opened. */
+  readonly arrival: ReadonlySignal<MessageView | undefined>;
   /** Deletes the identity, its contacts and its history from this browser. Reload the page afterwards. */
   erase(): Promise<void>;
 }

@@ -1,15 +1,26 @@
 /** The running app: navigation, the call and any problems above the current screen, and dialogs over it. */
 import { useSignalEffect } from '@preact/signals';
-import { Clock, Eye, type LucideIcon, Settings2, UsersRound } from 'lucide-preact';
+import { Clock, Eye, type LucideIcon, MessageCircle, Settings2, UsersRound } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { useEffect } from 'preact/hooks';
+import { useEffect, useLayoutEffect } from 'preact/hooks';
+import type { SessionState } from '../session/types.ts';
 import type { Shell } from '../shell/shell.ts';
 import { CallArea } from './calls/call-area.tsx';
 import { RecentScreen } from './calls/recent-screen.tsx';
 import { tabTitle } from './calls/wording.ts';
 import { ContactDialog } from './contacts/contact-dialog.tsx';
 import { ContactsScreen } from './contacts/contacts-screen.tsx';
-import { closeSheet, findContact, findGroup, type ScreenName, screen, sheet, useSession } from './context.ts';
+import {
+  closeSheet,
+  findContact,
+  findConversation,
+  findGroup,
+  type ScreenName,
+  screen,
+  sheet,
+  unreadCount,
+  useSession,
+} from './context.ts';
 import { GroupDialog, NewGroupDialog } from './groups/group-dialogs.tsx';
 import { useHelping } from './helpers/index.tsx';
 import { Dialog } from './kit/dialog.tsx';
@@ -19,6 +30,10 @@ import { Toast, toast } from './kit/toast.tsx';
 import { AcceptDialog } from './links/accept-dialog.tsx';
 import { OpenLinkDialog } from './links/open-link-dialog.tsx';
 import { InviteDialog, ReplyDialog } from './links/share-dialogs.tsx';
+import { MessageAlerts } from './messages/alerts.tsx';
+import { FindDialog } from './messages/find-dialog.tsx';
+import { MessagesScreen } from './messages/messages-screen.tsx';
+import { NewRoomDialog, RoomDialog } from './messages/room-dialogs.tsx';
 import { ServerScreen } from './server/server-screen.tsx';
 import { SettingsScreen } from './settings-screen.tsx';
 import { SoundSettings } from './sound/sound-settings.tsx';
@@ -29,21 +44,49 @@ interface Destination {
   readonly label: string;
   readonly icon: LucideIcon;
   readonly Screen: () => JSX.Element;
+  /** How many things there wait for the user, and what a screen reader calls them. */
+  readonly news?: (state: SessionState) => readonly [number, string];
 }
 
 /** A new feature joins the app by adding its screen here. */
 const DESTINATIONS: Record<ScreenName, Destination> = {
-  contacts: { label: 'Contacts', icon: UsersRound, Screen: ContactsScreen },
-  recent: { label: 'Recent', icon: Clock, Screen: RecentScreen },
+  messages: {
+    label: 'Messages',
+    icon: MessageCircle,
+    Screen: MessagesScreen,
+    news: (state) => [unreadCount(state), 'unread'],
+  },
+  contacts: {
+    label: 'Contacts',
+    icon: UsersRound,
+    Screen: ContactsScreen,
+    news: ({ messaging }) => [messaging?.knocks.length ?? 0, 'knocking'],
+  },
+  recent: {
+    label: 'Recent',
+    icon: Clock,
+    Screen: RecentScreen,
+    news: (state) => [state.unseenMissed, 'missed'],
+  },
   server: { label: 'What the server sees', icon: Eye, Screen: ServerScreen },
   settings: { label: 'Settings', icon: Settings2, Screen: SettingsScreen },
 };
 
+function Badge({ news }: { readonly news: readonly [number, string] | undefined }): JSX.Element | null {
+  if (!news?.[0]) return null;
+  return (
+    <span class="badge">
+      {news[0]}
+      <span class="visually-hidden"> {news[1]}</span>
+    </span>
+  );
+}
+
 function Navigation(): JSX.Element {
-  const { unseenMissed } = useSession().state.value;
+  const state = useSession().state.value;
   return (
     <nav aria-label="Main">
-      {Object.entries(DESTINATIONS).map(([name, { label, icon: Icon }]) => (
+      {Object.entries(DESTINATIONS).map(([name, { label, icon: Icon, news }]) => (
         <button
           key={name}
           type="button"
@@ -55,12 +98,7 @@ function Navigation(): JSX.Element {
         >
           <Icon size={20} aria-hidden="true" />
           {label}
-          {name === 'recent' && unseenMissed > 0 && (
-            <span class="badge">
-              {unseenMissed}
-              <span class="visually-hidden"> missed</span>
-            </span>
-          )}
+          <Badge news={news?.(state)} />
         </button>
       ))}
     </nav>
@@ -81,6 +119,8 @@ function Sheets({ shell }: { readonly shell: Shell }): JSX.Element | undefined {
   if (!open) return undefined;
   if (open.name === 'open-link') return <OpenLinkDialog onLink={(found) => shell.openLink(found)} />;
   if (open.name === 'new-group') return <NewGroupDialog />;
+  if (open.name === 'new-room') return <NewRoomDialog />;
+  if (open.name === 'find') return <FindDialog />;
   if (!('id' in open)) {
     return (
       <Dialog title="Microphone and speaker" onClose={closeSheet}>
@@ -92,18 +132,27 @@ function Sheets({ shell }: { readonly shell: Shell }): JSX.Element | undefined {
     const group = findGroup(state, open.id);
     return group && <GroupDialog group={group} />;
   }
+  if (open.name === 'room') {
+    const conversation = findConversation(state, open.id);
+    return conversation?.room && <RoomDialog conversation={conversation} room={conversation.room} />;
+  }
   if (open.name === 'invite') {
     const invite = state.invites.find(({ id }) => id === open.id);
     return invite && <InviteDialog invite={invite} />;
   }
   const contact = findContact(state, open.id);
   if (open.name === 'contact') return contact && <ContactDialog contact={contact} />;
-  return contact?.reply ? <ReplyDialog name={contact.name} code={contact.reply} /> : undefined;
+  return contact && <ReplyDialog contact={contact} />;
 }
 
 export function App({ shell, slot }: { readonly shell: Shell; readonly slot: number }): JSX.Element {
   const session = useSession();
   useEffect(rescueFocus, []);
+  useLayoutEffect(() => {
+    // Someone who writes starts at their conversations.
+    if (session.state.peek().messaging?.conversations.some(({ last }) => last && last.kind !== 'notice'))
+      screen.value = 'messages';
+  }, [session]);
   useHelping(slot);
   useSignalEffect(() => {
     const title = tabTitle(session.state.value, shell.link.value?.kind, slot > 0);
@@ -128,6 +177,7 @@ export function App({ shell, slot }: { readonly shell: Shell; readonly slot: num
         <Screen />
       </main>
       <Sheets shell={shell} />
+      <MessageAlerts />
       <Toast />
     </div>
   );

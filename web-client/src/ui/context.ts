@@ -1,5 +1,6 @@
 /** What every screen of a running identity shares: its session, and where the user is. */
 import { type Signal, signal } from '@preact/signals';
+import type { ConversationView } from '@sotto/shared/messages/view';
 import type { ContactView, GroupView } from '@sotto/shared/view';
 import { type Context, createContext } from 'preact';
 import { useContext } from 'preact/hooks';
@@ -14,20 +15,48 @@ export function useSession(): Session {
   return session;
 }
 
-export type ScreenName = 'contacts' | 'recent' | 'server' | 'settings';
+export type ScreenName = 'messages' | 'contacts' | 'recent' | 'server' | 'settings';
 
 /** Kept out of the address, whose fragment belongs to links. */
 export const screen: Signal<ScreenName> = signal('contacts');
 
 export type Sheet =
-  | { readonly name: 'invite' | 'contact' | 'reply' | 'group'; readonly id: string }
-  | { readonly name: 'open-link' | 'new-group' | 'sound' };
+  | { readonly name: 'invite' | 'contact' | 'reply' | 'group' | 'room'; readonly id: string }
+  | { readonly name: 'open-link' | 'new-group' | 'new-room' | 'find' | 'sound' };
 
 /** The dialog that is open over the screen. */
 export const sheet: Signal<Sheet | undefined> = signal(undefined);
 
 export function closeSheet(): void {
   sheet.value = undefined;
+}
+
+/** The conversation that the Messages screen shows, and the message in it that a search led to. */
+export const reading: Signal<{ readonly id: string; readonly messageId?: string } | undefined> =
+  signal(undefined);
+
+export function openConversation(id: string, messageId?: string): void {
+  reading.value = { id, messageId };
+  screen.value = 'messages';
+  closeSheet();
+}
+
+export function findConversation(state: SessionState, id: string): ConversationView | undefined {
+  return state.messaging?.conversations.find((conversation) => conversation.id === id);
+}
+
+export function unreadCount(state: SessionState): number {
+  return state.messaging?.conversations.reduce((sum, { unread }) => sum + unread, 0) ?? 0;
+}
+
+/** How many of the user's messages would stay behind if they left now. */
+export function waitingCount(state: SessionState): number {
+  return state.messaging?.conversations.reduce((sum, { waiting }) => sum + waiting, 0) ?? 0;
+}
+
+/** In the modes without calls, nobody can ring or be rung. */
+export function callsAreOn(state: SessionState): boolean {
+  return (state.messaging?.mode ?? 'calls') === 'calls';
 }
 
 export function findContact(state: SessionState, id: string): ContactView | undefined {

@@ -45,6 +45,26 @@ export function formatMoment(ms: number): string {
   });
 }
 
+export function formatTime(ms: number): string {
+  return new Date(ms).toLocaleTimeString([], { hour: 'numeric', minute: '2-digit' });
+}
+
+export function formatDay(ms: number): string {
+  return new Date(ms).toLocaleDateString([], { dateStyle: 'full' });
+}
+
+/** `900 bytes`, `64 KB`, `1.5 MB`. It rounds up, so that what is over a limit never looks equal to it. */
+export function formatSize(bytes: number): string {
+  if (bytes < 1024) return `${bytes} ${bytes === 1 ? 'byte' : 'bytes'}`;
+  if (bytes < 2 ** 20) return `${Math.ceil(bytes / 1024)} KB`;
+  return `${Math.ceil((bytes / 2 ** 20) * 10) / 10} MB`;
+}
+
+/** `1 contact`, `2 contacts`. */
+export function counted(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
 const COUNT = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 
 export function formatCount(value: number): string {

@@ -1,7 +1,7 @@
 /** The button that rings a contact or a group. */
 import { Phone } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { useSession } from '../context.ts';
+import { callsAreOn, useSession } from '../context.ts';
 import { Button } from '../kit/controls.tsx';
 import { toastFailure } from '../kit/toast.tsx';
 
@@ -10,9 +10,10 @@ interface CallButtonProps {
   readonly verb?: 'Call' | 'Join' | 'Call back' | 'Call again';
 }
 
-export function CallButton({ party, verb = 'Call' }: CallButtonProps): JSX.Element {
+export function CallButton({ party, verb = 'Call' }: CallButtonProps): JSX.Element | null {
   const session = useSession();
   const { call, connection } = session.state.value;
+  if (!callsAreOn(session.state.value)) return null;
   return (
     <Button
       look={verb === 'Join' ? 'primary' : 'plain'}

@@ -1,4 +1,4 @@
-/** Asks for notifications, without which a call in a hidden tab is only heard. */
+/** Asks for notifications, without which a call in a hidden tab is only heard, and a message only counted. */
 import { signal } from '@preact/signals';
 import { Bell, X } from 'lucide-preact';
 import type { JSX } from 'preact';
@@ -17,7 +17,7 @@ export function NotificationOffer(): JSX.Element | null {
     <Notice
       tone="calm"
       icon={Bell}
-      title="See calls while you’re in another window"
+      title="See calls and messages while you’re in another window"
       action={
         <>
           <Button onClick={() => void askForNotifications()}>Turn on notifications</Button>
@@ -25,7 +25,7 @@ export function NotificationOffer(): JSX.Element | null {
         </>
       }
     >
-      A notification says that someone is calling, but not who.
+      A notification says that someone is calling or has written, but not who or what.
     </Notice>
   );
 }

@@ -1,7 +1,7 @@
 /** Calls in words: on the screen, to a screen reader, and in the tab's title. */
 import type { CallRecord, CallView, LinkView } from '@sotto/shared/view';
 import type { SessionState } from '../../session/types.ts';
-import { partyName } from '../context.ts';
+import { partyName, unreadCount } from '../context.ts';
 import { formatTimer, isolate } from '../format.ts';
 
 export type LiveCall = Exclude<CallView, { phase: 'idle' }>;
@@ -47,7 +47,8 @@ export function tabTitle(
   const app = separate ? `Sotto (${isolate(state.name)})` : 'Sotto';
   if (state.call.phase === 'incoming') return `Incoming call · ${app}`;
   if (waiting) return `${waiting === 'invite' ? 'Invite' : 'Reply'} waiting · ${app}`;
-  return state.unseenMissed > 0 ? `(${state.unseenMissed}) ${app}` : app;
+  const unseen = state.unseenMissed + unreadCount(state) + (state.messaging?.knocks.length ?? 0);
+  return unseen > 0 ? `(${unseen}) ${app}` : app;
 }
 
 /** What a screen reader says when the call changes. */

@@ -1,13 +1,13 @@
 /** One contact: their safety number, their name, and removing them. */
-import { useSignal } from '@preact/signals';
 import type { ContactView } from '@sotto/shared/view';
 import { Trash2 } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { closeSheet, useSession } from '../context.ts';
+import { closeSheet, findConversation, useSession } from '../context.ts';
 import { useAction } from '../kit/action.ts';
-import { Button, NameForm, Switch } from '../kit/controls.tsx';
-import { Confirm, Dialog } from '../kit/dialog.tsx';
+import { NameForm, Switch } from '../kit/controls.tsx';
+import { ConfirmedButton, Dialog } from '../kit/dialog.tsx';
 import { ErrorText } from '../kit/notice.tsx';
+import { ClearHistory } from '../messages/clear-history.tsx';
 
 function SafetyNumber({ contact }: { readonly contact: ContactView }): JSX.Element {
   const session = useSession();
@@ -17,8 +17,8 @@ function SafetyNumber({ contact }: { readonly contact: ContactView }): JSX.Eleme
       <div class="field">
         <h3>Safety number</h3>
         <p class="hint">
-          Compare it in person, or in a call where you know their voice. If you both see the same, nobody
-          tampered with your links. If not, remove the contact and swap new ones.
+          Compare it in person, or in a call where you know their voice. If you both see the same, nobody has
+          come between you. If not, remove the contact and send a new invite.
         </p>
       </div>
       <figure class="safety-number" aria-label="Safety number">
@@ -39,7 +39,6 @@ function SafetyNumber({ contact }: { readonly contact: ContactView }): JSX.Eleme
 
 export function ContactDialog({ contact }: { readonly contact: ContactView }): JSX.Element {
   const session = useSession();
-  const removing = useSignal(false);
   return (
     <Dialog title={<bdi>{contact.name}</bdi>} onClose={closeSheet}>
       {contact.echo ? (
@@ -56,17 +55,10 @@ export function ContactDialog({ contact }: { readonly contact: ContactView }): J
         onSave={(name) => session.renameContact(contact.id, name)}
       />
       <div class="actions">
-        <Button
+        {findConversation(session.state.value, contact.id) && <ClearHistory id={contact.id} />}
+        <ConfirmedButton
           icon={Trash2}
-          onClick={() => {
-            removing.value = true;
-          }}
-        >
-          Remove contact
-        </Button>
-      </div>
-      {removing.value && (
-        <Confirm
+          label="Remove contact"
           title={
             <>
               Remove <bdi>{contact.name}</bdi>?
@@ -74,14 +66,11 @@ export function ContactDialog({ contact }: { readonly contact: ContactView }): J
           }
           confirm="Remove"
           onConfirm={() => session.removeContact(contact.id).then(closeSheet)}
-          onClose={() => {
-            removing.value = false;
-          }}
         >
-          They won’t be told, and their calls will go unanswered. To talk again, you will need to swap new
-          links.
-        </Confirm>
-      )}
+          They won’t be told. Their calls and messages will go unanswered, and your conversation with them is
+          erased from this device. To talk again, you will need a new invite.
+        </ConfirmedButton>
+      </div>
     </Dialog>
   );
 }

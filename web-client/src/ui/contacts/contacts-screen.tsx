@@ -1,10 +1,11 @@
 /** The home screen: contacts, invites that wait for a reply, and the ways to add someone. */
 import type { ContactView, InviteView } from '@sotto/shared/view';
-import { AudioLines, BadgeCheck, Hourglass, Link2, Plus, Send, X } from 'lucide-preact';
+import { AtSign, AudioLines, Hourglass, Link2, MessageCircle, Plus, Send, X } from 'lucide-preact';
 import type { JSX } from 'preact';
+import { protectStorage } from '../../shell/persistence.ts';
 import { CallButton } from '../calls/call-button.tsx';
 import { NotificationOffer } from '../calls/notification-offer.tsx';
-import { sheet, useSession } from '../context.ts';
+import { callsAreOn, findConversation, openConversation, sheet, useSession } from '../context.ts';
 import { formatMoment } from '../format.ts';
 import { GroupsList } from '../groups/groups-list.tsx';
 import { useAction } from '../kit/action.ts';
@@ -13,20 +14,11 @@ import { Avatar } from '../kit/marks.tsx';
 import { ErrorText, Notice } from '../kit/notice.tsx';
 import { EmptyState, Page } from '../kit/page.tsx';
 import { toastFailure } from '../kit/toast.tsx';
-
-function standing(contact: ContactView): JSX.Element {
-  if (contact.echo) return <span>Plays your voice back. Run by the server</span>;
-  if (contact.reply) return <span class="pending">Calls work once they open your reply</span>;
-  if (!contact.verified) return <span>Not verified</span>;
-  return (
-    <span class="verified">
-      <BadgeCheck size={15} aria-hidden="true" />
-      Verified
-    </span>
-  );
-}
+import { Knocks, OwnKnocks } from '../messages/knocks.tsx';
+import { Standing } from './standing.tsx';
 
 function ContactRow({ contact }: { readonly contact: ContactView }): JSX.Element {
+  const writable = findConversation(useSession().state.value, contact.id) !== undefined;
   const open = (name: 'contact' | 'reply') => (): void => {
     sheet.value = { name, id: contact.id };
   };
@@ -36,12 +28,19 @@ function ContactRow({ contact }: { readonly contact: ContactView }): JSX.Element
         <Avatar name={contact.name} echo={contact.echo} />
         <span class="two-lines">
           <bdi>{contact.name}</bdi>
-          {standing(contact)}
+          <Standing contact={contact} />
         </span>
       </button>
       {contact.reply && !contact.echo && (
-        <Button look="quiet" icon={Send} label={`Send reply to ${contact.name}`} onClick={open('reply')}>
-          <span class="wide-only">Send reply</span>
+        <Button look="quiet" icon={Send} label={`Send reply to ${contact.name}`} onClick={open('reply')} />
+      )}
+      {writable && (
+        <Button
+          icon={MessageCircle}
+          label={`Write to ${contact.name}`}
+          onClick={() => openConversation(contact.id)}
+        >
+          <span class="wide-only">Write</span>
         </Button>
       )}
       <CallButton party={contact} />
@@ -108,10 +107,14 @@ export function ContactsScreen(): JSX.Element {
   const { contacts, invites, echoOffered, bound } = session.state.value;
   const action = useAction();
   const invite = async (): Promise<void> => {
+    protectStorage();
     sheet.value = { name: 'invite', id: (await session.createInvite()).id };
   };
   const openLink = (): void => {
     sheet.value = { name: 'open-link' };
+  };
+  const find = (): void => {
+    sheet.value = { name: 'find' };
   };
   const sorted = [...contacts].sort(
     (a, b) => Number(a.echo) - Number(b.echo) || a.name.localeCompare(b.name),
@@ -121,6 +124,9 @@ export function ContactsScreen(): JSX.Element {
       title="Contacts"
       actions={
         <>
+          <Button icon={AtSign} onClick={find}>
+            Find someone
+          </Button>
           <Button icon={Link2} onClick={openLink}>
             Open a link
           </Button>
@@ -131,6 +137,7 @@ export function ContactsScreen(): JSX.Element {
       }
     >
       <ErrorText>{action.error}</ErrorText>
+      <Knocks />
       {sorted.length > 0 ? (
         <ul class="rows" aria-label="Contacts">
           {sorted.map((contact) => (
@@ -138,16 +145,16 @@ export function ContactsScreen(): JSX.Element {
           ))}
         </ul>
       ) : (
-        <EmptyState title="It takes two links to meet">
+        <EmptyState title="It takes one link to meet">
           <ol class="steps">
             <li>
               <strong>Invite someone</strong> and send them the link.
             </li>
             <li>
-              <strong>They open it</strong> and send you a link in reply.
+              <strong>They open it</strong> and add you.
             </li>
             <li>
-              <strong>Open their reply</strong> and you can call each other.
+              <strong>They appear here,</strong> ready to write to or call.
             </li>
           </ol>
         </EmptyState>
@@ -155,7 +162,7 @@ export function ContactsScreen(): JSX.Element {
       <GroupsList />
       {invites.length > 0 && (
         <section class="stack">
-          <h2 class="caption">Waiting for a reply</h2>
+          <h2 class="caption">Open invites</h2>
           <ul class="rows" aria-label="Pending invites">
             {invites.map((each) => (
               <InviteRow key={each.id} invite={each} />
@@ -163,8 +170,9 @@ export function ContactsScreen(): JSX.Element {
           </ul>
         </section>
       )}
+      <OwnKnocks />
       {contacts.some(({ echo }) => !echo) && <NotificationOffer />}
-      {echoOffered && !contacts.some(({ echo }) => echo) && <EchoOffer />}
+      {echoOffered && callsAreOn(session.state.value) && !contacts.some(({ echo }) => echo) && <EchoOffer />}
     </Page>
   );
 }

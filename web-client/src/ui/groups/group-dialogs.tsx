@@ -4,38 +4,22 @@ import { type GroupView, MAX_CALLERS } from '@sotto/shared/view';
 import { LogOut } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { closeSheet, listNames, useSession } from '../context.ts';
-import { Button, NameForm } from '../kit/controls.tsx';
-import { Confirm, Dialog } from '../kit/dialog.tsx';
-import { Avatar } from '../kit/marks.tsx';
+import { NameForm } from '../kit/controls.tsx';
+import { ConfirmedButton, Dialog } from '../kit/dialog.tsx';
+import { PeopleChoice } from '../kit/people.tsx';
 
 export function NewGroupDialog(): JSX.Element {
   const session = useSession();
   const chosen = useSignal<readonly string[]>([]);
   const contacts = session.state.value.contacts.filter(({ echo }) => !echo);
-  const toggle = (id: string): void => {
-    chosen.value = chosen.value.includes(id)
-      ? chosen.value.filter((other) => other !== id)
-      : [...chosen.value, id];
-  };
   return (
     <Dialog title="New group" onClose={closeSheet}>
-      <fieldset class="choices">
-        <legend>Choose two or three people</legend>
-        {contacts
-          .toSorted((a, b) => a.name.localeCompare(b.name))
-          .map(({ id, name }) => (
-            <label key={id}>
-              <Avatar name={name} />
-              <bdi>{name}</bdi>
-              <input
-                type="checkbox"
-                checked={chosen.value.includes(id)}
-                disabled={!chosen.value.includes(id) && chosen.value.length >= MAX_CALLERS - 1}
-                onChange={() => toggle(id)}
-              />
-            </label>
-          ))}
-      </fieldset>
+      <PeopleChoice
+        legend="Choose two or three people"
+        people={contacts}
+        chosen={chosen}
+        most={MAX_CALLERS - 1}
+      />
       <p class="hint">To hear each other, they must be each other’s contacts too.</p>
       <NameForm
         label="Group name"
@@ -61,10 +45,6 @@ export function Strangers({ count }: { readonly count: number }): JSX.Element | 
 
 export function GroupDialog({ group }: { readonly group: GroupView }): JSX.Element {
   const session = useSession();
-  const leaving = useSignal(false);
-  const setLeaving = (value: boolean) => (): void => {
-    leaving.value = value;
-  };
   return (
     <Dialog title={<bdi>{group.name}</bdi>} onClose={closeSheet}>
       <div class="field">
@@ -82,20 +62,16 @@ export function GroupDialog({ group }: { readonly group: GroupView }): JSX.Eleme
         onSave={(name) => session.renameGroup(group.id, name)}
       />
       <div class="actions">
-        <Button icon={LogOut} onClick={setLeaving(true)}>
-          Leave group
-        </Button>
-      </div>
-      {leaving.value && (
-        <Confirm
+        <ConfirmedButton
+          icon={LogOut}
+          label="Leave group"
           title="Leave this group?"
           confirm="Leave"
           onConfirm={() => session.leaveGroup(group.id).then(closeSheet)}
-          onClose={setLeaving(false)}
         >
           The others won’t be told. To be in their calls again, you may need a new group.
-        </Confirm>
-      )}
+        </ConfirmedButton>
+      </div>
     </Dialog>
   );
 }

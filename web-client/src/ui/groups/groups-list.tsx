@@ -49,7 +49,7 @@ export function GroupsList(): JSX.Element | null {
         )}
       </div>
       {groups.length === 0 ? (
-        <p class="hint">A group lets up to four people talk at once.</p>
+        <p class="hint">A group lets up to four people talk at once. Group chats are in Messages.</p>
       ) : (
         <ul class="rows" aria-label="Groups">
           {groups

@@ -1,5 +1,6 @@
 /** Native modal dialogs, open for as long as they are rendered. The browser traps and restores focus. */
-import { X } from 'lucide-preact';
+import { useSignal } from '@preact/signals';
+import { type LucideIcon, X } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import { useAction } from './action.ts';
@@ -67,5 +68,26 @@ export function Confirm({ title, confirm, onConfirm, onClose, children }: Confir
         </Button>
       </div>
     </Dialog>
+  );
+}
+
+type ConfirmedButtonProps = Omit<ConfirmProps, 'onClose'> & {
+  readonly icon: LucideIcon;
+  readonly label: string;
+};
+
+/** A button that asks first. */
+export function ConfirmedButton({ icon, label, ...question }: ConfirmedButtonProps): JSX.Element {
+  const asking = useSignal(false);
+  const setAsking = (value: boolean) => (): void => {
+    asking.value = value;
+  };
+  return (
+    <>
+      <Button icon={icon} onClick={setAsking(true)}>
+        {label}
+      </Button>
+      {asking.value && <Confirm {...question} onClose={setAsking(false)} />}
+    </>
   );
 }

@@ -12,6 +12,7 @@ import { Dialog } from '../kit/dialog.tsx';
 import { Avatar } from '../kit/marks.tsx';
 import { ErrorText } from '../kit/notice.tsx';
 import { toast } from '../kit/toast.tsx';
+import { CodeIfNeeded } from '../status/code-form.tsx';
 
 interface AcceptDialogProps {
   readonly link: Link;
@@ -42,7 +43,7 @@ export function AcceptDialog({ link, onClose }: AcceptDialogProps): JSX.Element 
     const contact = await session.acceptLink(link.code);
     screen.value = 'contacts';
     sheet.value = contact.reply ? { name: 'reply', id: contact.id } : undefined;
-    if (!contact.reply) toast(`You and ${isolate(contact.name)} can now call each other.`);
+    if (!contact.reply) toast(`You and ${isolate(contact.name)} are now contacts.`);
     onClose();
   };
 
@@ -60,13 +61,13 @@ export function AcceptDialog({ link, onClose }: AcceptDialogProps): JSX.Element 
             <p>
               {sender.value.knownAs === undefined
                 ? 'Anyone can put any name on a link. Accept it only if you know who sent it.'
-                : `This is from your contact ${isolate(sender.value.knownAs)}. Accepting gives the two of you new keys, and calls may not work until you have both opened your links.`}
-              {invite && ' Next, you’ll get a reply to send back.'}
+                : `This is from your contact ${isolate(sender.value.knownAs)}. Accepting gives the two of you new keys, and calls and messages may pause until their side has your reply.`}
             </p>
           </>
         )}
         {!sender.value && !refusal.value && <p>{bound ? 'Checking the link…' : 'Waiting for the server…'}</p>}
       </div>
+      <CodeIfNeeded />
       <ErrorText>{refusal.value ?? action.error}</ErrorText>
       <div class="actions end">
         <Button onClick={onClose}>{refusal.value ? 'OK' : 'Not now'}</Button>

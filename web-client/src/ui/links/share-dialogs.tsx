@@ -1,8 +1,9 @@
-/** The two links that make a contact: an invite, and the reply to it. */
-import type { InviteView } from '@sotto/shared/view';
-import { Link2 } from 'lucide-preact';
+/** The invite that makes a contact, and the reply to it, which needs sending by hand only if it can't travel by itself. */
+import { useSignal } from '@preact/signals';
+import type { ContactView, InviteView } from '@sotto/shared/view';
+import { Link2, MessageCircle } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { closeSheet, sheet } from '../context.ts';
+import { closeSheet, findConversation, openConversation, sheet, useSession } from '../context.ts';
 import { formatMoment } from '../format.ts';
 import { Button } from '../kit/controls.tsx';
 import { Dialog } from '../kit/dialog.tsx';
@@ -17,9 +18,12 @@ export function InviteDialog({ invite }: { readonly invite: InviteView }): JSX.E
       <ShareLink
         label="Invite link"
         code={invite.code}
-        intro="Send this link to one person, by a route you trust. They will send you a link in reply."
+        intro="Send this link to one person, by a route you trust. Whoever opens it first becomes your contact."
       >
-        <p class="hint">It works once, until {formatMoment(invite.expiresAtMs)}.</p>
+        <p class="hint">
+          It works once, until {formatMoment(invite.expiresAtMs)}. They appear in Contacts by themselves, soon
+          after they accept or when you are next online. If they send you a reply link instead, open it here.
+        </p>
         <div class="actions">
           <Button icon={Link2} onClick={openReply}>
             Open their reply
@@ -30,24 +34,54 @@ export function InviteDialog({ invite }: { readonly invite: InviteView }): JSX.E
   );
 }
 
-export function ReplyDialog({ name, code }: { readonly name: string; readonly code: string }): JSX.Element {
+/** It follows the reply from when it sets out until the contact has been heard from. */
+export function ReplyDialog({ contact }: { readonly contact: ContactView }): JSX.Element {
+  const writable = findConversation(useSession().state.value, contact.id) !== undefined;
+  const byHand = useSignal(false);
+  const name = <bdi class="strong">{contact.name}</bdi>;
+  // An invite from before there were messages has no way back but by hand.
+  if (contact.reply && (byHand.value || !writable)) {
+    return (
+      <Dialog key="link" title="Send your reply yourself" look="wide" onClose={closeSheet}>
+        <ShareLink
+          label="Reply link"
+          code={contact.reply}
+          intro={<>Send this link back to {name}. Once they open it, you are in their contacts.</>}
+        >
+          <div class="actions">
+            <Button onClick={closeSheet}>Done</Button>
+          </div>
+        </ShareLink>
+      </Dialog>
+    );
+  }
+  const showLink = (): void => {
+    byHand.value = true;
+  };
   return (
-    <Dialog title="Now send your reply" look="wide" onClose={closeSheet}>
-      <ShareLink
-        label="Reply link"
-        code={code}
-        intro={
+    <Dialog title={contact.reply ? 'Your reply is on its way' : 'You are now contacts'} onClose={closeSheet}>
+      <p role="status">
+        {contact.reply ? (
           <>
-            Send this link back to <bdi class="strong">{name}</bdi>. Once they open it, you can call each
-            other.
+            It reaches {name} by itself, in under a minute if they are online and otherwise when they next
+            are. Stay online for a minute, so that it can leave. You can write already.
           </>
-        }
-      >
-        <p class="hint">It stays in Contacts until your first call.</p>
-        <div class="actions">
-          <Button onClick={closeSheet}>Done</Button>
-        </div>
-      </ShareLink>
+        ) : (
+          <>You and {name} can write to and call each other.</>
+        )}
+      </p>
+      <div class="actions end">
+        {contact.reply && (
+          <Button look="quiet" onClick={showLink}>
+            Send it yourself
+          </Button>
+        )}
+        {writable && (
+          <Button look="primary" icon={MessageCircle} onClick={() => openConversation(contact.id)}>
+            Write a message
+          </Button>
+        )}
+      </div>
     </Dialog>
   );
 }

@@ -1,5 +1,5 @@
-/** The live chart. Nothing else reads the traffic, so a tab that isn't showing it draws nothing per tick. */
-import { useSignal } from '@preact/signals';
+/** The live charts. Nothing else reads the traffic, so a tab that isn't showing them draws nothing per tick. */
+import { type ReadonlySignal, useSignal } from '@preact/signals';
 import type { TickTraffic } from '@sotto/shared/view';
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
@@ -12,8 +12,7 @@ const COLUMNS = 96;
 /** Every tick gets its bar, but several are drawn at once. */
 const REDRAW_MS = 450;
 
-function useTraffic(): readonly TickTraffic[] {
-  const { traffic } = useSession();
+function useTraffic(traffic: ReadonlySignal<readonly TickTraffic[]>): readonly TickTraffic[] {
   const shown = useSignal(traffic.peek());
   useEffect(() => {
     let drawnAtMs = Number.NEGATIVE_INFINITY;
@@ -29,12 +28,14 @@ function useTraffic(): readonly TickTraffic[] {
 function Chart({
   label,
   values,
+  per = 'tick',
 }: {
   readonly label: string;
+  readonly per?: 'tick' | 'round';
   readonly values: readonly number[];
 }): JSX.Element {
   const range = values.length
-    ? `${formatCount(Math.min(...values))} to ${formatCount(Math.max(...values))} bytes a tick`
+    ? `${formatCount(Math.min(...values))} to ${formatCount(Math.max(...values))} bytes a ${per}`
     : '';
   return (
     <figure class="chart">
@@ -68,7 +69,7 @@ function Figure({
 }
 
 export function LiveTraffic({ plan }: { readonly plan: PlanView }): JSX.Element {
-  const traffic = useTraffic();
+  const traffic = useTraffic(useSession().traffic);
   const rate = dataRate(traffic, plan);
   const recent = traffic.slice(-COLUMNS);
   const latest = traffic.at(-1);
@@ -88,6 +89,28 @@ export function LiveTraffic({ plan }: { readonly plan: PlanView }): JSX.Element 
       <figure class="chart">
         <figcaption>
           <strong>Your latest upload</strong> <span>Speech or silence, it looks like this</span>
+        </figcaption>
+        <code class="sample">{latest && hexBytes(latest.sample)}</code>
+      </figure>
+    </section>
+  );
+}
+
+export function MessageTraffic(): JSX.Element {
+  const recent = useTraffic(useSession().messageTraffic).slice(-COLUMNS);
+  const latest = recent.at(-1);
+  return (
+    <section class="card stack traffic" aria-label="Message traffic">
+      <h2>Messages</h2>
+      <Chart label="Sent" per="round" values={recent.map((round) => round.sentBytes)} />
+      <Chart label="Received" per="round" values={recent.map((round) => round.receivedBytes)} />
+      <p class="hint">
+        One bar a round, in which everyone deposits one sealed tuple and makes one private read. The bumps are
+        regular reads of the directory and of what was left for those offline, message or no message.
+      </p>
+      <figure class="chart">
+        <figcaption>
+          <strong>Your latest deposit</strong> <span>Message or cover, it looks like this</span>
         </figcaption>
         <code class="sample">{latest && hexBytes(latest.sample)}</code>
       </figure>

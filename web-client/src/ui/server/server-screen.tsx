@@ -1,10 +1,10 @@
 /** "What the server sees": the one screen that may use the protocol's own words. */
 import type { JSX } from 'preact';
 import type { PlanView } from '../../session/types.ts';
-import { useSession } from '../context.ts';
+import { callsAreOn, useSession } from '../context.ts';
 import { formatCount } from '../format.ts';
 import { Card, EmptyState, Page } from '../kit/page.tsx';
-import { LiveTraffic } from './live-traffic.tsx';
+import { LiveTraffic, MessageTraffic } from './live-traffic.tsx';
 
 function Plan({ plan }: { readonly plan: PlanView }): JSX.Element {
   const entries = [
@@ -34,15 +34,17 @@ function Plan({ plan }: { readonly plan: PlanView }): JSX.Element {
 }
 
 export function ServerScreen(): JSX.Element {
-  const { plan, connection } = useSession().state.value;
+  const state = useSession().state.value;
+  const { plan, connection, messaging } = state;
+  const calls = callsAreOn(state);
   return (
     <Page title="What the server sees">
       <p class="lead">
-        This tab sends and receives the same pattern whether you are talking, ringing or away.
+        This tab sends and receives the same pattern whether you are talking, ringing, writing or away.
       </p>
-      {plan && connection.status === 'online' ? (
-        <LiveTraffic plan={plan} />
-      ) : (
+      {plan && calls && connection.status === 'online' && <LiveTraffic plan={plan} />}
+      {messaging?.connection.status === 'online' && <MessageTraffic />}
+      {connection.status !== 'online' && (
         <EmptyState title="No traffic to show">
           <p>The chart starts when you are online.</p>
         </EmptyState>
@@ -50,17 +52,19 @@ export function ServerScreen(): JSX.Element {
       <div class="pair">
         <Card title="Hidden from it">
           <ul class="points">
-            <li>What you say</li>
-            <li>Who you call, and who calls you</li>
-            <li>Any sign of a call in what you send</li>
-            <li>Your name and your contacts</li>
+            <li>What you say and write</li>
+            <li>Who you call or write to, and who does so to you</li>
+            <li>Any sign of a call or a message in what you send</li>
+            <li>Your contacts, your groups, and who you look up</li>
+            <li>Your name, unless you have a handle and it guesses that</li>
           </ul>
         </Card>
         <Card title="Not hidden">
           <ul class="points">
-            <li>Your network address</li>
+            <li>Your network address, your mode, and whether you have a handle</li>
             <li>
-              When you are online. Coming only to call, or leaving when a call is cut off, gives you away
+              When you are online. Coming only to call or write, or leaving when a call is cut off, gives you
+              away
             </li>
             <li>
               Your device’s timing, to the millisecond. A call changes it slightly, which a server can notice
@@ -70,7 +74,7 @@ export function ServerScreen(): JSX.Element {
           </ul>
         </Card>
       </div>
-      {plan && <Plan plan={plan} />}
+      {plan && calls && <Plan plan={plan} />}
     </Page>
   );
 }

@@ -1,6 +1,7 @@
 /** The first visit: what Sotto is, and a name. */
 import type { JSX } from 'preact';
 import { useSession } from '../context.ts';
+import { ImportButton } from '../data/import-button.tsx';
 import { NameForm } from '../kit/controls.tsx';
 import { Cover } from '../kit/page.tsx';
 
@@ -15,20 +16,20 @@ export function Welcome({ invited, separate }: WelcomeProps): JSX.Element {
     <Cover
       title={
         <>
-          Who you call is <em>your</em> business.
+          Who you talk to is <em>your</em> business.
         </>
       }
     >
       <p class="lead">
-        Sotto’s server carries your voice, yet can’t tell what you say, who you say it to, or whether you are
-        talking at all.
+        Sotto’s server carries your calls and messages, yet can’t tell what you say, who you say it to, or
+        whether you are talking at all.
       </p>
       <div class="card stack">
         {invited && <p class="tag">You have an invite. Choose a name to open it.</p>}
         {separate && !invited && <p class="tag">This tab is a separate identity, with its own contacts.</p>}
         <NameForm
           label="Your name"
-          hint="Only people you swap links with will see it."
+          hint="Only people you invite, accept or share a group with will see it."
           saved=""
           submit="Get started"
           look="primary"
@@ -36,6 +37,9 @@ export function Welcome({ invited, separate }: WelcomeProps): JSX.Element {
         />
       </div>
       <p class="hint">No phone number, no password. Your identity and contacts stay in this browser.</p>
+      <div class="actions">
+        <ImportButton>Import from another device</ImportButton>
+      </div>
     </Cover>
   );
 }

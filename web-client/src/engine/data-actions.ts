@@ -1,0 +1,130 @@
+/** Exporting, importing and deleting an identity. Its secrets leave this Worker only under the passphrase. */
+import { Engine } from '@sotto/shared/engine';
+import { Refusal } from '@sotto/shared/errors';
+import { takeOver } from '@sotto/shared/messages/head';
+import { FILE_PREFIX } from '@sotto/shared/messages/store';
+import type { Pir } from '@sotto/shared/pir';
+import {
+  type Belongings,
+  checkExportSize,
+  checkPassphrase,
+  openExport,
+  packExport,
+  sealExport,
+} from '@sotto/shared/portable/export-file';
+import { transfer } from 'comlink';
+import type { IdentityStore } from '../storage/identity-store.ts';
+
+/** What an export holds, for the user to agree to. */
+export interface ImportView {
+  readonly name: string;
+  readonly contacts: number;
+  readonly exportedAtMs: number;
+  /** It is a copy of the identity that is running here. */
+  readonly sameIdentity: boolean;
+  /** It belongs to another server than the identity that is running here. */
+  readonly otherServer: boolean;
+}
+
+export interface DataActions {
+  /** With `moving`, this device goes offline for good. */
+  exportAll(passphrase: string, moving: boolean): Promise<Uint8Array>;
+  /** Opens and checks the file, and changes nothing. */
+  inspectImport(file: Blob, passphrase: string): Promise<ImportView>;
+  /** Puts what was last inspected in the place of this identity. Reload the page afterwards. */
+  confirmImport(): Promise<void>;
+  cancelImport(): Promise<void>;
+  /** Erases the account from the server, and then the identity from this browser. Reload the page afterwards. */
+  deleteAccount(): Promise<void>;
+}
+
+export interface DataPorts {
+  readonly engine: Engine;
+  readonly store: IdentityStore;
+  readonly pir: Pir;
+  /** Takes the engine offline, and runs a change that ends its identity. */
+  endIdentity(change: () => Promise<void>): Promise<void>;
+}
+
+export function dataActionsOn({ engine, store, pir, endIdentity }: DataPorts): DataActions {
+  let inspected: Belongings | undefined;
+
+  async function gather(retire: boolean): Promise<Uint8Array> {
+    const identity = await engine.snapshot(retire);
+    const records = await store.records({ attachments: true });
+    return packExport({ ...identity, records, exportedAtMs: Date.now() });
+  }
+
+  /** Stretching a passphrase holds up the thread that codes speech. */
+  function refuseInCall(): void {
+    if (engine.call.phase !== 'idle') throw new Refusal('Finish your call first.');
+  }
+
+  return {
+    async exportAll(passphrase, moving) {
+      refuseInCall();
+      checkPassphrase(passphrase);
+      // Whatever can be refused is tried before this device is retired.
+      const packed = await gather(false);
+      const file = await sealExport(moving ? await gather(true) : packed, passphrase);
+      return transfer(file, [file.buffer]);
+    },
+    async inspectImport(file, passphrase) {
+      inspected = undefined;
+      refuseInCall();
+      checkExportSize(file.size);
+      const bytes = await file.arrayBuffer().catch(() => {
+        throw new Refusal('That file can’t be read. Choose it again.');
+      });
+      const belongings = await openExport(new Uint8Array(bytes), passphrase);
+      adopt(belongings, pir);
+      const { vault: present } = await store.load(Date.now());
+      const { name, contacts, seed, serverKey } = belongings.vault;
+      inspected = belongings;
+      return {
+        name,
+        contacts: contacts.filter(({ echo }) => !echo).length,
+        exportedAtMs: belongings.exportedAtMs,
+        sameIdentity: equalBytes(seed, present.seed),
+        otherServer: !!serverKey && !!present.serverKey && !equalBytes(serverKey, present.serverKey),
+      };
+    },
+    async confirmImport() {
+      if (!inspected) throw new Refusal('Choose the file again.');
+      const { vault, records, reservedUntilMs } = inspected;
+      await endIdentity(async () => {
+        // This device may have run the same identity since the file was made.
+        const own = await store.load(Date.now());
+        await store.replace(vault, Math.max(reservedUntilMs, own.reservedUntilMs, Date.now()), records);
+      });
+    },
+    async cancelImport() {
+      inspected = undefined;
+    },
+    async deleteAccount() {
+      await engine.deleteAccount();
+      await endIdentity(() => store.erase());
+    },
+  };
+}
+
+/** Marks the records as this device's, and starts an engine on a copy, so that no import leaves a page that can't start. */
+function adopt({ vault, reservedUntilMs, records }: Belongings, pir: Pir): void {
+  const ignore = async (): Promise<undefined> => undefined;
+  try {
+    takeOver(records, Date.now());
+    const copy = structuredClone(new Map([...records].filter(([key]) => !key.startsWith(FILE_PREFIX))));
+    const store = { save: ignore, saveReservation: ignore, read: ignore, write: ignore };
+    const messaging = { store, records: copy, command: ignore, pause: ignore, arrived: ignore };
+    const ports = { command: ignore, changed: ignore, heard: ignore, failed: ignore };
+    void new Engine(vault, reservedUntilMs, { ...ports, pir, store, messaging, wallMs: Date.now }).view;
+  } catch (error) {
+    throw error instanceof Refusal
+      ? error
+      : new Refusal('What is in this file is damaged. Make a new export.');
+  }
+}
+
+function equalBytes(a: Uint8Array, b: Uint8Array): boolean {
+  return indexedDB.cmp(a, b) === 0;
+}

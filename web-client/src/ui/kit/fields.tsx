@@ -1,0 +1,98 @@
+/** A labelled line of text, and a button that chooses a file. */
+import type { Signal } from '@preact/signals';
+import type { LucideIcon } from 'lucide-preact';
+import type { ComponentChildren, JSX } from 'preact';
+import { useId, useRef } from 'preact/hooks';
+import { Button } from './controls.tsx';
+
+interface TextFieldProps {
+  readonly label: string;
+  readonly text: Signal<string>;
+  readonly hint?: string;
+  /** Hides what is typed, and tells a password manager what it is. */
+  readonly secret?: 'new-password' | 'current-password';
+  readonly maxLength?: number;
+  readonly firstFocus?: boolean;
+  /** Buttons, beside the field. */
+  readonly children?: ComponentChildren;
+}
+
+export function TextField(props: TextFieldProps): JSX.Element {
+  const { label, text, hint, secret, maxLength, firstFocus, children } = props;
+  const id = useId();
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      <div class="field-row">
+        <input
+          id={id}
+          {...(secret ? { type: 'password' } : { type: 'text' })}
+          dir="auto"
+          autocomplete={secret ?? 'off'}
+          autocapitalize="off"
+          spellcheck={false}
+          maxLength={maxLength}
+          data-first-focus={firstFocus}
+          aria-describedby={hint && `${id}-hint`}
+          value={text.value}
+          onInput={(event) => {
+            text.value = event.currentTarget.value;
+          }}
+        />
+        {children}
+      </div>
+      {hint && (
+        <p class="hint" id={`${id}-hint`}>
+          {hint}
+        </p>
+      )}
+    </div>
+  );
+}
+
+interface FileButtonProps {
+  readonly icon: LucideIcon;
+  readonly look?: 'plain' | 'quiet';
+  readonly label?: string;
+  readonly onFile: (file: File) => void;
+  readonly children?: ComponentChildren;
+}
+
+export function FileButton({ onFile, ...button }: FileButtonProps): JSX.Element {
+  const input = useRef<HTMLInputElement>(null);
+  return (
+    <>
+      <Button {...button} onClick={() => input.current?.click()} />
+      <input
+        ref={input}
+        type="file"
+        hidden
+        onChange={({ currentTarget }) => {
+          const file = currentTarget.files?.[0];
+          // So that the same file can be chosen again.
+          currentTarget.value = '';
+          if (file) onFile(file);
+        }}
+      />
+    </>
+  );
+}
+
+interface FormProps {
+  readonly onSubmit: () => void;
+  readonly children: ComponentChildren;
+}
+
+export function Form({ onSubmit, children }: FormProps): JSX.Element {
+  return (
+    <form
+      class="stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        onSubmit();
+      }}
+    >
+      {children}
+    </form>
+  );
+}
