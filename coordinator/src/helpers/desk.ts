@@ -22,7 +22,7 @@ import { isSignedBy } from './signatures.ts';
 import { type Line, Volunteer } from './volunteer.ts';
 
 export const EPOCH_MS = 120_000;
-export const DESK_LIMITS = { helpers: 4096, helpersPerAccount: 8, queuedBytes: 16 * 2 ** 20 } as const;
+export const DESK_LIMITS = { helpers: 4096, helpersPerAccount: 8, backlogMs: 120_000 } as const;
 const REPORT_MS = 2000;
 const SAVE_MS = 30_000;
 /** How far ahead of the server's a device's clock may be. A token from further on would outlive its revocation. */
@@ -83,8 +83,7 @@ export class Desk {
       },
       send: (bytes) => {
         this.#traffic.sent += bytes.length;
-        if (transport.queuedBytes <= DESK_LIMITS.queuedBytes) transport.send(bytes, 'reliable');
-        else visit.close(CLOSE.tooSlow, 'the helper does not read what it is sent');
+        transport.send(bytes, 'reliable');
       },
       close: (code, reason) => this.#forget(visit) && transport.close(code, reason),
     };
@@ -229,6 +228,8 @@ export class Desk {
       const { volunteer, heardAtMs } = visit;
       const silenceMs = (volunteer ? 3 : 1) * HEARTBEAT_MS;
       if (nowMs - heardAtMs > silenceMs) visit.close(CLOSE.tooSlow, `nothing came for ${silenceMs / 1000} s`);
+      else if (volunteer && volunteer.backlogMs > DESK_LIMITS.backlogMs)
+        visit.close(CLOSE.tooSlow, 'the helper does not read what it is sent');
       else volunteer?.report(this.records.of(volunteer.account).credit, this.services.now());
     }
     for (const direction of ['sent', 'received'] as const) {

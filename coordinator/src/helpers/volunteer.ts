@@ -14,6 +14,7 @@ import { Rejection } from '../connections/transport.ts';
 
 /** With this many jobs unanswered, a helper is not late but broken. */
 const MAX_OPEN_JOBS = 16;
+const MAX_QUEUED_BYTES = 2 ** 20;
 
 /** A result in the pieces in which it came, or why there is none. One of the wrong length is `malformed`. */
 export type Reply = readonly Uint8Array[] | 'missed' | 'malformed' | 'gone';
@@ -67,7 +68,12 @@ export class Volunteer {
     /** Called for a result of the wrong length, also a late one. */
     private readonly cheated: () => void,
   ) {
-    this.#outbox = new Outbox(bytesPerMs(offer), timers, (bytes) => line.send(bytes));
+    this.#outbox = new Outbox(
+      bytesPerMs(offer),
+      timers,
+      (bytes) => line.send(bytes),
+      () => line.queuedBytes > MAX_QUEUED_BYTES,
+    );
   }
 
   get backlogMs(): number {

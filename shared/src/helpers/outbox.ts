@@ -24,6 +24,8 @@ export class Outbox {
     private readonly bytesPerMs: number,
     private readonly timers: Timers,
     private readonly transmit: (bytes: Uint8Array) => void,
+    /** While the link is slower than the rate, the rest waits here. */
+    private readonly isCongested: () => boolean = () => false,
   ) {
     this.#pieceBytes = Math.min(MAX_PIECE_BYTES, Math.max(MIN_PIECE_BYTES, Math.ceil(bytesPerMs * BURST_MS)));
   }
@@ -53,6 +55,10 @@ export class Outbox {
     this.#cancel = undefined;
     this.#freeAtMs = Math.max(this.#freeAtMs, fromMs, nowMs - BURST_MS);
     while (this.#queue.length > 0 && this.#freeAtMs < nowMs + BURST_MS * 0.9) {
+      if (this.isCongested()) {
+        this.#freeAtMs = nowMs + BURST_MS;
+        break;
+      }
       const piece = this.#queue.shift() as Uint8Array;
       this.#queuedBytes -= piece.length;
       this.#freeAtMs += piece.length / this.bytesPerMs;
