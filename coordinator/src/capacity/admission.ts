@@ -9,7 +9,7 @@ import type { Log } from '../pir/supervisor.ts';
 import { ChannelQuota } from './channel-quota.ts';
 import { Governor } from './governor.ts';
 import { measureSpeed } from './measure.ts';
-import { type Machine, REFERENCE_SPEED, type Speed } from './model.ts';
+import { loadOf, type Machine, REFERENCE_SPEED, type Speed } from './model.ts';
 import { type Place, Places } from './places.ts';
 import { boundSockets } from './strangers.ts';
 
@@ -24,7 +24,7 @@ export interface Admission {
 }
 
 export interface AdmissionOptions {
-  readonly config: Config & { readonly minUsers?: number | undefined };
+  readonly config: Config;
   readonly metrics: Registry;
   readonly log: Log & { info(fields: object, message: string): void };
   readonly server: Server;
@@ -42,7 +42,9 @@ export async function startAdmission({ config, metrics, log, server }: Admission
     log.warn({ err: error }, "Can't measure this machine's speed, so the capacity starts from a guess");
     return REFERENCE_SPEED;
   });
-  const governor = new Governor({ ...config, machine: machineOf(config), speed });
+  const machine = machineOf(config);
+  const threads = Math.min(machine.cores, config.workers * config.threads);
+  const governor = new Governor({ ...config, machine, speed });
   log.info({ users: governor.limit, byMemory: governor.byMemory, speed }, 'capacity');
   const places = new Places(() => governor.limit);
   const channels = new ChannelQuota(() => governor.channelLimit);
@@ -67,7 +69,7 @@ export async function startAdmission({ config, metrics, log, server }: Admission
   gauge('sotto_capacity_memory_users', 'How many the memory and --max-users allow.', () => governor.byMemory);
   gauge(
     'sotto_tick_busy_ratio',
-    'How busy the workers or the event loop were in the last tick.',
+    'How busy the cores or the event loop were in the last tick.',
     () => busyShare,
   );
   const ticks = new Histogram({
@@ -107,11 +109,8 @@ export async function startAdmission({ config, metrics, log, server }: Admission
       loop = performance.eventLoopUtilization();
       // A tick that ends in time may only have been waiting, for helpers or for a cluster's rows.
       const overrun = afterMs > tickMs ? 1 : 0;
-      busyShare = Math.max(
-        workerShare,
-        overrun,
-        performance.eventLoopUtilization(loop, before).utilization || 0,
-      );
+      const loopCores = performance.eventLoopUtilization(loop, before).utilization || 0;
+      busyShare = Math.max(overrun, loadOf({ workerCores: workerShare * threads, loopCores }, machine.cores));
       workerShare = 0;
       ticks.observe(Math.max(0, afterMs) / 1000);
       governor.observe(places.taken, channels.taken, busyShare);

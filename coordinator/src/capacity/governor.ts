@@ -21,10 +21,10 @@ import {
 export const FEW_USERS = { matrix: 64, fastpir: 8 } as const satisfies Record<PirScheme, number>;
 /** Likewise for data channels. */
 const FEW_CHANNELS = 16;
-/** The median over this long decides, so that a shorter disturbance changes nothing. */
+/** The median over this long decides, so that a brief disturbance changes nothing. A third of it will do at first. */
 const WINDOW_MS = 12_000;
-const LEAST_SAMPLES = 8;
-/** How far past both the model and the present crowd good ticks may raise the limit. */
+const LEAST_SAMPLES = 12;
+/** How far past both the model and the crowd at the window's start good ticks may raise the limit. */
 const MOST_GROWTH = 1.25;
 
 export interface GovernorOptions {
@@ -46,8 +46,8 @@ export class Governor {
   readonly bySpeed: number;
   readonly #options: GovernorOptions;
   readonly #floor: number;
-  /** For each recent tick, how busy it was over how busy the model says. */
-  readonly #ratios: number[] = [];
+  /** For each recent tick, the people online, and how busy it was over how busy the model says. */
+  readonly #samples: { readonly users: number; readonly ratio: number }[] = [];
   readonly #window: number;
   #limit: number;
   #channelLimit: number;
@@ -74,21 +74,22 @@ export class Governor {
     return this.#channelLimit;
   }
 
-  /** Takes one tick: who was online, and the share of it for which the workers or the event loop were busy. */
+  /** Takes one tick: who was online, and how busy it was, in the sense of `loadOf`. */
   observe(users: number, dataChannels: number, busyShare: number): void {
-    if (users < this.#floor) this.#ratios.length = 0;
-    else if (this.#ratios.push(busyShare / this.#load(users, dataChannels)) > this.#window)
-      this.#ratios.shift();
+    const samples = this.#samples;
+    samples.push({ users, ratio: busyShare / this.#load(users, dataChannels) });
+    if (users < this.#floor) samples.length = 0;
+    if (samples.length > this.#window) samples.shift();
 
-    const isFull = this.#ratios.length === this.#window;
-    const ratio = isFull ? (this.#ratios.toSorted((a, b) => a - b)[this.#window >> 1] as number) : 1;
+    const median = samples.toSorted((a, b) => a.ratio - b.ratio)[samples.length >> 1];
+    const ratio = median && 3 * samples.length >= this.#window ? median.ratio : 1;
     const observed = this.#usersAt(ratio);
     this.#channelLimit = this.#channelsAt(users, ratio);
     // A light load says little about a heavy one.
     const isLight = 2 * users < Math.min(observed, this.bySpeed);
     this.#limit = isLight
       ? this.bySpeed
-      : Math.min(observed, Math.max(this.bySpeed, Math.ceil(MOST_GROWTH * users)));
+      : Math.min(observed, Math.max(this.bySpeed, Math.ceil(MOST_GROWTH * (samples[0]?.users ?? 0))));
   }
 
   #channelsAt(users: number, ratio: number): number {

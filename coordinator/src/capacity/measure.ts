@@ -15,7 +15,7 @@ const TABLE = { rows: 1024, width: 96 } as const;
 /** Matrix PIR answers whole blocks of 96 queries fastest. One answer of FastPIR takes as long as several blocks. */
 const QUERIES = { matrix: 192, fastpir: 1 } as const satisfies Record<PirScheme, number>;
 /** An upload one way and an answer back, over loopback, and how long the reference machine takes over both ends. */
-const EXCHANGE = { upBytes: 1024, downBytes: 4096, perTry: 32, tries: 24, referenceNs: 24_000 } as const;
+const EXCHANGE = { upBytes: 1024, downBytes: 4096, perTry: 32, tries: 40, referenceNs: 30_000 } as const;
 
 /** Rejects if the worker program doesn't run. */
 export async function measureSpeed(scheme: PirScheme): Promise<Speed> {

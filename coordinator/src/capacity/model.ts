@@ -162,8 +162,10 @@ const sumOf = (a: Demand, b: Demand): Demand => ({
 });
 
 /** How busy the scarcer of the cores and the event loop would be, from 0 up. */
-export const loadOf = ({ workerCores, loopCores }: Demand, cores: number): number =>
-  Math.max(loopCores, (workerCores + loopCores) / cores);
+export const loadOf = (
+  { workerCores, loopCores }: Pick<Demand, 'workerCores' | 'loopCores'>,
+  cores: number,
+): number => Math.max(loopCores, (workerCores + loopCores) / cores);
 
 /** A worker keeps the last eighth of its limit for answering. */
 export const fitsMemory = (demand: Demand, machine: Machine): boolean =>

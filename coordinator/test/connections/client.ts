@@ -15,8 +15,8 @@ export function authFor(hello, account, version = 1) {
 }
 
 export class Client {
-  static async open(server, account = newAccount()) {
-    const client = new Client(server, account);
+  static async open(server, account = newAccount(), path = SOCKET_PATH) {
+    const client = new Client(server, account, path);
     client.hello = await client.next('hello');
     client.auth = authFor(client.hello, account);
     return client;
@@ -29,9 +29,9 @@ export class Client {
     return client;
   }
 
-  constructor({ url }, account) {
+  constructor({ url }, account, path = SOCKET_PATH) {
     this.account = account;
-    this.socket = new WebSocket(url.replace('http', 'ws') + SOCKET_PATH);
+    this.socket = new WebSocket(url.replace('http', 'ws') + path);
     // A close follows every error.
     this.socket.on('error', () => undefined);
     this.closed = new Promise((resolve) =>

@@ -1,76 +1,10 @@
-/** What goes into the tables and out to slow clients, on virtual time and with a table that hides nothing. */
-import { PROFILES } from '@sotto/shared/plan';
-import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
+/** What goes into the tables and out to slow clients. */
 import { CLOSE } from '@sotto/shared/wire/frames';
 import { expect, test } from 'vitest';
-import { Switchboard } from '../../src/calls/switchboard.ts';
-import { Hub } from '../../src/connections/hub.ts';
-import { authFor, newAccount } from './client.ts';
+import { Rig, ROWS, split } from './rig.ts';
 
-const ROWS = 4;
-const split = (bytes) =>
-  Array.from({ length: ROWS }, (_, row) =>
-    Buffer.from(bytes)
-      .subarray((row * bytes.length) / ROWS, ((row + 1) * bytes.length) / ROWS)
-      .toString('hex'),
-  );
 const mailbox = (fill) => new Uint8Array(256).fill(fill);
 const hex = (fill) => Buffer.from(mailbox(fill)).toString('hex');
-
-class Rig {
-  /** The last tick of round 99. */
-  tick = 1599;
-  readers = new Set();
-  rows = [];
-
-  constructor() {
-    const now = () => this.tick * 120;
-    const table = {
-      addReader: (_channels, answer) => {
-        this.readers.add(answer);
-        return { close: () => this.readers.delete(answer) };
-      },
-      publish: async (version, bytes) => {
-        this.rows = split(bytes);
-        for (const answer of this.readers) answer({ version, common: new Uint8Array(4096), channels: [] });
-      },
-    };
-    this.hub = new Hub({
-      serverKey: newAccount(),
-      accounts: { admit() {}, enrol() {}, onDisabled() {} },
-      service: new Switchboard({ profile: PROFILES.talk, minRows: ROWS, maxRows: 8, table, now }),
-      now,
-      crashed: (error) => expect.unreachable(String(error)),
-    });
-  }
-
-  connect() {
-    const client = { queuedBytes: 0, frames: [], closed: undefined };
-    const listener = this.hub.accept({
-      get queuedBytes() {
-        return client.queuedBytes;
-      },
-      send: (bytes) => client.frames.push(serverFrames.decode(bytes)),
-      close: (code, reason) => Object.assign(client, { closed: { code, reason } }),
-    });
-    return Object.assign(client, {
-      send: (frame) => listener.frame(clientFrames.encode(frame)),
-      leave: () => listener.closed(),
-      got: (type) => client.frames.filter((frame) => frame.type === type),
-    });
-  }
-
-  join() {
-    const client = this.connect();
-    client.send(authFor(client.frames[0], newAccount()));
-    return client;
-  }
-
-  async pass(ticks = 1) {
-    for (let i = 0; i < ticks; i++) await this.hub.tick(++this.tick);
-    return this.rows;
-  }
-}
 
 test("a client's uploads reach its own row and no other, even after it has left", async () => {
   const rig = new Rig();
@@ -150,4 +84,15 @@ test('whoever finds no row waits until the table has grown, and may send nothing
   });
   await rig.pass(5 * 16);
   expect(patient.got('welcome')).toMatchObject([{ plan: { rows: 8, queryRows: 8 } }]);
+});
+
+test('uploads that come early each stand in their own tick', async () => {
+  const rig = new Rig();
+  const ada = rig.join();
+  const upload = (fill) => ada.send({ type: 'upload', tick: 1600 + fill, mailbox: mailbox(fill) });
+  for (const fill of [0, 1, 2]) upload(fill);
+  for (let fill = 0; fill < 8; fill++) {
+    expect((await rig.pass())[0]).toBe(hex(fill));
+    upload(fill + 3);
+  }
 });
