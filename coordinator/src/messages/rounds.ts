@@ -95,7 +95,7 @@ export class Rounds {
     if (due.length === 0) return;
     const { slots } = store;
     const directory = shelves.directory(round);
-    const newcomers = due.some(({ newcomer }) => newcomer);
+    const newcomers = due.filter(({ newcomer }) => newcomer).length;
     const backlog = slots > WHOLE_BACKLOG_ROWS ? shelves.backlog(round, now(), newcomers) : undefined;
     const knockPeriod = knockRounds(live.rows / LIVE_ROUNDS);
     const knockFrames = new Map<number, Uint8Array>();

@@ -9,15 +9,13 @@ import {
   PACE,
 } from '@sotto/shared/messages/plan';
 import type { PirScheme } from '@sotto/shared/pir';
-import { readSizes } from '@sotto/shared/reads/layout';
+import { batchPays, readSizes } from '@sotto/shared/reads/layout';
 import type { PrivateTable } from '../pir/private-table.ts';
 import { RecordTable } from '../reads/record-table.ts';
 import type { PostStore } from './post-store.ts';
 
 /** The rows that a client reads on connecting. */
-const BURST = { separate: 8, batched: 16 } as const;
-/** From this many rows on a batch is the cheaper burst, although each of its buckets needs a Prepare. */
-const BATCH_FROM_ROWS = 16_384;
+const BURST_READS = 8;
 const MAX_BURST_BYTES = 2 ** 23;
 /** Up to this many rows, a newcomer reads a version that is no older than the live table. */
 const FRESH_UP_TO_ROWS = 4096;
@@ -25,6 +23,7 @@ const FRESH_UP_TO_ROWS = 4096;
 export interface ShelvesOptions {
   readonly plan: MessagePlan;
   readonly store: PostStore;
+  /** For tests: use the batch code from this size on, whether or not it pays. */
   readonly batchFromRows?: number | undefined;
   tables(scheme: PirScheme, width: number): PrivateTable;
 }
@@ -39,6 +38,9 @@ export class Shelves {
     | { readonly round: number; readonly revision: number; readonly shape: DirectoryShape }
     | undefined;
 
+  /** Since the last version of the backlog. */
+  #newcomers = 0;
+
   constructor(options: ShelvesOptions) {
     this.#options = options;
     const table = (): RecordTable => new RecordTable(options.tables);
@@ -46,22 +48,26 @@ export class Shelves {
   }
 
   /** Call it once a round at most, before anyone is told of the backlog. */
-  backlog(round: number, nowMs: number, newcomers: boolean): Record<'standing' | 'burst', BacklogReads> {
-    const { plan, store, batchFromRows = BATCH_FROM_ROWS } = this.#options;
+  backlog(round: number, nowMs: number, newcomers: number): Record<'standing' | 'burst', BacklogReads> {
+    const { plan, store, batchFromRows = Number.POSITIVE_INFINITY } = this.#options;
     const { slots } = store;
-    const lifetime = newcomers && slots <= FRESH_UP_TO_ROWS ? LIVE_ROUNDS : PACE.normal.backlog;
+    this.#newcomers += newcomers;
+    const lifetime = newcomers > 0 && slots <= FRESH_UP_TO_ROWS ? LIVE_ROUNDS : PACE.normal.backlog;
     if (this.#backlog && round - this.#backlog.round < lifetime) return this.#backlog;
 
     const rows = store.backlog.copy(0, slots);
     const ages = store.backlog.ages(slots, nowMs, plan.roundMs);
     const standing = { timeMs: Math.floor(nowMs), ages, times: 1, reads: 1, batched: false };
     this.#tables.backlog.publish(backlogShape(plan.scheme, slots), rows);
-    const batch = backlogShape(plan.scheme, slots, BURST.batched, true);
-    const batched = slots >= batchFromRows && readSizes(batch).queryBytes <= MAX_BURST_BYTES;
+    const batch = backlogShape(plan.scheme, slots, BURST_READS, true);
+    // Each bucket needs a Prepare, so a batch pays only on a large table at which many arrive.
+    const pays = slots >= batchFromRows || (this.#newcomers > 0 && batchPays(batch, this.#newcomers));
+    this.#newcomers = 0;
+    const batched = pays && readSizes(batch).queryBytes <= MAX_BURST_BYTES;
     if (batched) this.#tables.batch.publish(batch, rows);
     const burst = batched
       ? { ...standing, reads: batch.reads, batched }
-      : { ...standing, times: BURST.separate };
+      : { ...standing, times: BURST_READS };
     this.#backlog = { round, standing, burst };
     return this.#backlog;
   }

@@ -135,14 +135,14 @@ test('32 people fit, and 33 do not', async () => {
   const { world, people, until } = await scene(['Ada', 'Bo']);
   const [ada, bo] = people;
   for (let i = 0; i < 31; i++) {
-    const other = await world.person(`${'名'.repeat(37)} ${i}`);
+    const other = await world.person(`Member ${i}`);
     await ada.befriend(other);
     other.vanish();
   }
   const ids = ada.engine.view.contacts.map(({ id }) => id);
   await expect(ada.engine.messages.createRoom('All', ids)).rejects.toThrow(/room for 32/);
   const id = await ada.engine.messages.createRoom('All', ids.slice(0, 31));
-  await until('the roster', () => status(bo, id) === 'open', 400);
+  await until('the roster', () => status(bo, id) === 'open', 80);
   await say(bo, id, 'Hello all');
   await until('arrival', () => ada.arrivals.length);
   expect(conversation(bo, id).room.members).toHaveLength(31);

@@ -3,12 +3,13 @@ import { describe, expect, test } from 'vitest';
 import { allAre, conversation, heard, say, scene, states } from './scene.ts';
 
 const DAY_MS = 86_400_000;
+/** The text that just fills a piece. */
+const ONE_PIECE = 379;
 const count = (world, table) => world.database.prepare(`SELECT count(*) FROM ${table}`).pluck().get();
 
 describe.each([
   ['sent whole', {}],
   ['read privately', { accounts: 12 }],
-  ['read by batch code', { accounts: 12, batchFromRows: 1 }],
 ])('with a backlog that is %s', (_, options) => {
   test('a message and its acknowledgement wait, across days and restarts', async () => {
     const { people, until, rounds, skip } = await scene(['Ada', 'Bo'], options);
@@ -29,10 +30,29 @@ describe.each([
   });
 });
 
+test('catching up by batch code reads several rows with one query', async () => {
+  const { people, until, rounds, world } = await scene(['Ada', 'Bo', 'Cy'], {
+    accounts: 10,
+    batchFromRows: 14,
+  });
+  const [ada, ...others] = people;
+  ada.vanish();
+  for (const other of others) await say(other, ada, `From ${other.name}`);
+  await rounds(3);
+  for (const other of others) other.vanish();
+  (await world.person('One more')).vanish();
+  await rounds(5);
+  const bursts = [];
+  ada.post.tamper = (frame) => bursts.push(frame.duties?.backlog) && [frame];
+  ada.reload();
+  expect(await until('both', () => ada.arrivals.length === 2)).toBeLessThanOrEqual(2);
+  expect(bursts.filter(Boolean)).toMatchObject([{ batched: true, times: 1, reads: 8 }]);
+});
+
 test('just what shows as sent arrives, and the rest goes on later visits', async () => {
   const { people, until, rounds, world } = await scene(['Ada', 'Bo']);
   const [ada, bo] = people;
-  const texts = Array.from({ length: 20 }, (_, index) => `${index} ${'x'.repeat(380)}`);
+  const texts = Array.from({ length: 20 }, (_, index) => `${index}`.padEnd(ONE_PIECE));
   bo.vanish();
   for (const text of texts) await say(ada, bo, text);
   for (let visit = 1; visit <= 3; visit++) {
@@ -55,7 +75,7 @@ test('what is sent stays sent, however busy the sender is with others', async ()
   const { people, rounds } = await scene(['Ada', 'Bo', 'Cy']);
   const [ada, bo, cy] = people;
   bo.vanish();
-  for (let i = 0; i < 8; i++) await say(ada, bo, 'x'.repeat(380));
+  for (let i = 0; i < 8; i++) await say(ada, bo, 'x'.repeat(ONE_PIECE));
   await rounds(10);
   for (let i = 0; i < 40; i++) {
     await Promise.all([say(ada, cy, 'y'.repeat(300)), say(cy, ada, `${i}`)]);

@@ -5,7 +5,7 @@ import { DAY_MS } from '../contacts/chain.ts';
 import { chunks } from '../wire/formats.ts';
 import type { Head } from './head.ts';
 import { type BacklogReads, LIVE_ROUNDS, leastAgeRounds, PACE, RETENTION_DAYS, TUPLE_BYTES } from './plan.ts';
-import type { Feed } from './streams.ts';
+import { type Feed, readingTurn } from './streams.ts';
 import { tupleKeys, unwrap } from './tuple.ts';
 
 /** A row may hold the key to more of itself, or to a row read before it. So the last ones are kept. */
@@ -60,7 +60,7 @@ export class BacklogReader {
     const period = Math.floor(timeMs / roundMs / PACE.normal.backlog);
     const chosen: RowRead[] = [];
     for (let read = 0; read < times * reads; read++) {
-      const turn = cycle && (period + read) % cycle;
+      const turn = cycle && (readingTurn(period, cycle) + read) % cycle;
       const fits = (feed: Feed): boolean => turn === undefined || feed.turn === turn;
       const slot = ranked.find(
         (feed) => fits(feed) && !chosen.some((row) => row.slot === feed.slot && row.turn === turn),

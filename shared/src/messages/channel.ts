@@ -40,6 +40,8 @@ export interface Peer {
   /** How many of their pieces we have, and how many of ours they have. */
   received: number;
   acked: number;
+  /** When that last grew. */
+  ackedMs: number;
   /** The sum of all their acknowledgements, as last read. */
   ackSum: number;
   /** How many of their messages have begun. */
@@ -83,7 +85,18 @@ export interface ChannelHost {
 }
 
 export function newPeer(id: string, seat: number, slot: number): Peer {
-  return { id, seat, slot, received: 0, acked: 0, ackSum: 0, begun: 0, early: [], inbox: newInbox() };
+  return {
+    id,
+    seat,
+    slot,
+    received: 0,
+    acked: 0,
+    ackedMs: 0,
+    ackSum: 0,
+    begun: 0,
+    early: [],
+    inbox: newInbox(),
+  };
 }
 
 export const emptyChannel = (): Pick<
@@ -166,18 +179,18 @@ export abstract class Channel<State extends ChannelState = ChannelState> impleme
   offers(): Offer[] {
     const { peers, pieces, next, outbox, frozen } = this.state;
     if (frozen || outbox.length === 0 || peers.length === 0) return [];
-    const fronts = [...new Set(peers.map(({ acked }) => acked))].sort((a, b) => a - b);
+    const coming = this.#coming();
     const offers = new Map<number, Offer>();
-    for (const front of fronts) {
-      const from = Math.max(0, front - next + pieces.length);
-      for (const [rank, { urgency, sinceMs }] of pieces.slice(from, from + WINDOW.short).entries()) {
-        offers.set(front + rank, { seq: front + rank, rank, urgency, sinceMs, insistent: rank === 0 });
+    // Where two peers lack one piece, the one who is further on ranks it.
+    for (const { acked, ackedMs } of peers.toSorted((a, b) => a.acked - b.acked || a.ackedMs - b.ackedMs)) {
+      const from = Math.max(0, acked - next + pieces.length);
+      const window: Omit<Piece, 'bytes'>[] = pieces.slice(from, from + WINDOW.short);
+      if (coming && next - acked < WINDOW[coming.urgency]) window.push(coming);
+      for (const [rank, { urgency, sinceMs }] of window.entries()) {
+        const [seq, activeMs] = [acked + rank, Math.max(sinceMs, ackedMs)];
+        offers.set(seq, { seq, rank, urgency, sinceMs, activeMs, insistent: rank === 0 });
       }
     }
-    const coming = this.#coming();
-    const rank = next - (fronts.at(-1) ?? 0);
-    if (coming && rank < WINDOW[coming.urgency])
-      offers.set(next, { ...coming, seq: next, rank, insistent: rank === 0 });
     return [...offers.values()];
   }
 
@@ -235,7 +248,9 @@ export abstract class Channel<State extends ChannelState = ChannelState> impleme
     const { state } = this;
     const acked = Math.min(state.next, ...state.peers.map((peer) => peer.acked));
     const done = (entry: Entry): boolean => uncutBytes(entry) === 0 && (entry.cut.seqs.at(-1) ?? 0) < acked;
-    for (const { messageId } of state.outbox.filter(done)) if (messageId) this.host.delivered(messageId);
+    for (const { messageId } of state.outbox.filter(done)) {
+      if (messageId && state.peers.length > 0) this.host.delivered(messageId);
+    }
     state.outbox = state.outbox.filter((entry) => !done(entry));
     state.pieces = state.pieces.slice(Math.max(0, state.pieces.length - (state.next - acked)));
     this.changed();
@@ -265,6 +280,7 @@ export abstract class Channel<State extends ChannelState = ChannelState> impleme
   protected accept(peer: Peer, envelope: Envelope, timeMs: number): void {
     const { seq, piece, acks, slot } = envelope;
     const acked = Math.min(acks[this.state.seat] ?? 0, this.state.next);
+    if (acked > peer.acked) peer.ackedMs = timeMs;
     if (acked > peer.acked || sum(acks) > peer.ackSum || slot !== peer.slot) {
       Object.assign(peer, {
         slot,

@@ -96,7 +96,9 @@ export class Conversations {
     if (room?.state.members.length === 0)
       throw new Refusal('Nobody else is in this group. Add someone first.');
     if (!channel) throw new Refusal("That contact can't get messages. Send them a new invite.");
-    const entries = this.#channels(id).flatMap(({ state }) => state.outbox);
+    const entries = this.#channels(id).flatMap(({ state }) =>
+      state.outbox.filter((entry) => entry.messageId),
+    );
     if (entries.length >= MAX_UNDELIVERED) {
       const who = room
         ? 'someone in this group. Wait until they are online, or have them removed'

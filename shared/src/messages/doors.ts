@@ -38,7 +38,14 @@ export function doorSource({ key, pass, parcel, sinceMs }: OutgoingDoor): Source
     offers: () =>
       Array.from(
         { length: count },
-        (_, seq): Offer => ({ seq, rank: seq, urgency: 'short', sinceMs, insistent: true }),
+        (_, seq): Offer => ({
+          seq,
+          rank: seq,
+          urgency: 'short',
+          sinceMs,
+          activeMs: sinceMs,
+          insistent: true,
+        }),
       ),
     ack: () => undefined,
     compose(seq = 0, timeMs = 0) {

@@ -9,7 +9,7 @@ import type { Latchkey } from './knocks.ts';
 import { CARD_ID_BYTES } from './plan.ts';
 import type { MessagingView } from './view.ts';
 
-/** A key is replaced after this long, and kept as long again, for knocks that were made with it. */
+/** A key is replaced after this long, and kept until it is 30 days old, for knocks that were made with it. */
 export const KNOCK_LIFETIME_MS: number = 14 * DAY_MS;
 
 interface Claim {
@@ -74,16 +74,19 @@ export class Handle {
     this.#changed();
   }
 
-  /** Returns true if there is a new card to send. That depends on the time alone. */
-  renew(): boolean {
+  /** Erases keys made before `cutoffMs`. Returns true if there is a new card to send, which depends on the time alone. */
+  renew(cutoffMs: number): boolean {
     const state = this.#state;
-    const [newest] = state.keys;
-    if (!newest || !state.held || state.wanted || this.#context.nowMs < newest.madeMs + KNOCK_LIFETIME_MS)
-      return false;
-    state.keys = [this.#newKey(), newest];
-    state.held = this.#claim(state.held.name);
+    const [newest, older] = state.keys;
+    const due = newest !== undefined && this.#context.nowMs >= newest.madeMs + KNOCK_LIFETIME_MS;
+    if (!due && (older?.madeMs ?? cutoffMs) >= cutoffMs) return false;
+    state.keys = (due ? [this.#newKey(), newest] : state.keys).filter(({ madeMs }) => madeMs >= cutoffMs);
+    for (const claim of ['held', 'wanted'] as const) {
+      const name = state[claim]?.name;
+      if (due && name) state[claim] = this.#claim(name);
+    }
     this.#changed();
-    return true;
+    return due;
   }
 
   #newKey(): HandleState['keys'][number] {

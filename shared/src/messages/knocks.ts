@@ -16,8 +16,10 @@ export type Latchkey = { readonly inviteSecret: Uint8Array } | { readonly secret
 /** It starts with the first day of its chain. */
 export const newPass = (day: number): Uint8Array => pack([u32(day), randomBytes(28)]);
 
+export const dayOfPass = (pass: Uint8Array): number => new ByteReader(pass).u32();
+
 export const chainOf = (pass: Uint8Array): Chain => ({
-  day: new ByteReader(pass).u32(),
+  day: dayOfPass(pass),
   key: derive(pass, 'door chain'),
 });
 

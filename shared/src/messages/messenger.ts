@@ -4,7 +4,7 @@
  */
 import type { Credentials } from '../connection/messages.ts';
 import { forgetBefore } from '../contacts/book.ts';
-import { KEY_GRACE_MS } from '../contacts/chain.ts';
+import { DAY_MS, KEY_GRACE_MS } from '../contacts/chain.ts';
 import { Refusal } from '../errors.ts';
 import type { Pir } from '../pir.ts';
 import type { VaultKeeper } from '../vault-keeper.ts';
@@ -15,11 +15,11 @@ import type { Head } from './head.ts';
 import type { Message } from './history.ts';
 import type { MessageCommand, MessageEvent, MessageParcel } from './line.ts';
 import { Parts } from './parts.ts';
-import { bytesPerHour, type Duties, type MessagePlan, paceOf } from './plan.ts';
+import { bytesPerHour, type Duties, type MessagePlan, paceOf, RETENTION_DAYS } from './plan.ts';
 import { Reader } from './reader.ts';
 import { Scheduler } from './scheduler.ts';
 import { type MessageStore, Records } from './store.ts';
-import type { Strictness } from './streams.ts';
+import { readingTurn, type Strictness } from './streams.ts';
 import { coverTuple } from './tuple.ts';
 import type { MessageView, MessagingView } from './view.ts';
 
@@ -193,11 +193,11 @@ export class Messenger {
     return this.#roundMs * paceOf(this.parts.head.mode === 'saver').visit;
   }
 
-  #strictness(round: number): Strictness | undefined {
+  #strictness(round: number, turnOf: typeof readingTurn): Strictness | undefined {
     const { head, history } = this.parts;
     const { cycle } = history;
     return head.strict
-      ? { cycle, turn: Math.floor((round * this.#roundMs) / this.#visitMs) % cycle }
+      ? { cycle, turn: turnOf(Math.floor((round * this.#roundMs) / this.#visitMs), cycle) }
       : undefined;
   }
 
@@ -212,6 +212,7 @@ export class Messenger {
 
   #welcome({ plan, slot, serverKey }: Extract<MessageEvent, { type: 'welcome' }>): void {
     this.#plan = plan;
+    this.#scheduler.reset();
     this.#background(
       this.#keeper.update((vault) =>
         vault.serverKey && vault.slot === slot
@@ -234,12 +235,12 @@ export class Messenger {
     const timeMs = duties.round * plan.roundMs;
     this.#touched ||= duties.liveRows !== this.#duties?.liveRows;
     this.#duties = duties;
-    this.#background(this.reader.begin(plan, duties, news, this.#strictness(duties.round)));
+    this.#background(this.reader.begin(plan, duties, news, this.#strictness(duties.round, readingTurn)));
     this.parts.porch.hear(news.knocks, timeMs);
     // Keys are erased by a time on which server and device agree, so that a wrong clock destroys nothing.
     this.parts.forget(timeMs);
     this.#background(this.#keeper.update((vault) => forgetBefore(vault, timeMs - KEY_GRACE_MS)));
-    if (this.parts.handle.renew()) this.#background(this.claim());
+    if (this.parts.handle.renew(timeMs - RETENTION_DAYS * DAY_MS)) this.#background(this.claim());
   }
 
   async #compose({ roundMs }: MessagePlan, { round, knock: knocks }: Duties): Promise<void> {
@@ -251,7 +252,7 @@ export class Messenger {
     const tuple = this.#scheduler.next(parts.sources, cover, {
       timeMs,
       roundMs,
-      strict: this.#strictness(round + 1),
+      strict: this.#strictness(round + 1, (visit, cycle) => visit % cycle),
     });
     const knock = knocks ? parts.visits.nextKnock(timeMs) : undefined;
     await this.#records.save();

@@ -14,7 +14,7 @@ import type { Context } from './context.ts';
 import { doorFeed, doorId, type IncomingDoor } from './doors.ts';
 import type { Handle } from './handle.ts';
 import type { Head } from './head.ts';
-import { chainOf, type Latchkey, openKnock } from './knocks.ts';
+import { dayOfPass, type Latchkey, openKnock } from './knocks.ts';
 import { linkCode, readGreeting } from './parcels.ts';
 import { KNOCK_ENTRY_BYTES, MAX_KNOCK_ENTRIES } from './plan.ts';
 import type { Feed } from './streams.ts';
@@ -44,7 +44,8 @@ export class Porch {
   readonly #doors = new Map<string, { readonly door: IncomingDoor; feed: Feed | undefined }>();
   readonly #strangers: Strangers;
   readonly #links = new WeakMap<PendingInvite, Link>();
-  #untried: Uint8Array[] = [];
+  /** Each with the keys as of its arrival, since an old one is erased soon after a long absence. */
+  #untried: { readonly entry: Uint8Array; readonly latchkeys: [Latchkey, string | undefined][] }[] = [];
   #trying = false;
 
   constructor(context: Context, ports: PorchPorts) {
@@ -66,7 +67,10 @@ export class Porch {
 
   /** Takes a round's knocks, and works through them in the background. */
   hear(frames: readonly Uint8Array[], timeMs: number): void {
-    const entries = frames.flatMap((frame) => chunks(frame, KNOCK_ENTRY_BYTES));
+    const latchkeys = this.#latchkeys();
+    const entries = frames
+      .flatMap((frame) => chunks(frame, KNOCK_ENTRY_BYTES))
+      .map((entry) => ({ entry, latchkeys }));
     this.#untried = [...this.#untried, ...entries].slice(-2 * MAX_KNOCK_ENTRIES);
     if (!this.#trying) this.#context.background(this.#tryAll(timeMs));
   }
@@ -88,7 +92,10 @@ export class Porch {
   }
 
   forgetBefore(timeMs: number): void {
-    for (const { door } of this.#doors.values()) if (door.sinceMs < timeMs) this.#forget(door);
+    for (const { door } of this.#doors.values()) {
+      if (door.sinceMs < timeMs || (door.pass && dayOfPass(door.pass) + 1 < dayOf(timeMs)))
+        this.#forget(door);
+    }
     const knocks = this.#strangers.knocks.filter((knock) => knock.timeMs >= timeMs);
     if (knocks.length < this.#strangers.knocks.length) this.#change({ knocks });
   }
@@ -98,11 +105,11 @@ export class Porch {
     this.#trying = true;
     try {
       let work = 0;
-      for (let entry = this.#untried.pop(); entry; entry = this.#untried.pop()) {
-        const input = new ByteReader(entry);
+      for (let next = this.#untried.pop(); next; next = this.#untried.pop()) {
+        const input = new ByteReader(next.entry);
         const [slot, knockedMs, knock] = [input.u32(), input.u48(), input.rest()];
         if (knockedMs < head.knocksTriedMs) continue;
-        for (const [latchkey, inviteId] of this.#latchkeys()) {
+        for (const [latchkey, inviteId] of next.latchkeys) {
           const pass = openKnock(latchkey, knock, slot);
           if (pass) this.#open(pass, slot, inviteId);
           work += inviteId === undefined ? WORK.handle : WORK.invite;
@@ -132,8 +139,8 @@ export class Porch {
   #open(pass: Uint8Array, slot: number, inviteId: string | undefined): void {
     const { records, nowMs } = this.#context;
     const key = `door/${doorId(pass)}`;
-    const ageDays = dayOf(nowMs) - chainOf(pass).day;
-    if (this.#doors.has(key) || ageDays < 0 || ageDays > 2 + INVITE_LIFETIME_MS / DAY_MS) return;
+    const ageDays = dayOf(nowMs) - dayOfPass(pass);
+    if (this.#doors.has(key) || ageDays < 0 || ageDays > 1 + INVITE_LIFETIME_MS / DAY_MS) return;
     const door = { key, slot, inviteId, sinceMs: nowMs, pass, pieces: {} };
     this.#listen(door);
     records.put(key, door);

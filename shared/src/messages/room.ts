@@ -27,6 +27,8 @@ export interface RoomState {
   /** The newest that has been heard of. */
   epoch: number;
   standing: 'member' | 'removed' | 'ended';
+  /** In the user's own group, members' recent requests for a new epoch. One without a time has yet to be granted. */
+  renewals?: readonly { readonly id: string; readonly atMs?: number }[];
 }
 
 export class Room {

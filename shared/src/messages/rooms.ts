@@ -6,7 +6,7 @@
  */
 import { base64urlnopad } from '@scure/base';
 import { randomBytes } from '../bytes.ts';
-import { dayOf } from '../contacts/chain.ts';
+import { DAY_MS, dayOf } from '../contacts/chain.ts';
 import { checkedName } from '../contacts/names.ts';
 import { Refusal } from '../errors.ts';
 import { derive } from '../keys.ts';
@@ -23,6 +23,8 @@ import { MESSAGE_LIMITS, type RoomView } from './view.ts';
 const MAX_ROOMS = 100;
 /** So that one contact can't use them all up. */
 const MAX_ROOMS_PER_OWNER = 30;
+/** For each member. A new epoch costs the owner a message to everyone. */
+const RENEWALS_PER_DAY = 3;
 /** A chain must be stepped from its first day to the present. */
 const MAX_KEY_AGE_DAYS = 3650;
 
@@ -111,7 +113,7 @@ export class Rooms {
       if (content.type === 'ended') room.close('ended', 'Whoever made this group has left, which ends it.');
     } else if (room?.state.ownerId === this.#ownId && room.state.members.some(({ id }) => id === contactId)) {
       if (content.type === 'left') this.#renew(room, contactId);
-      if (content.type === 'renew') this.#renew(room);
+      if (content.type === 'renew') this.#grantRenewals(room, contactId);
     }
   }
 
@@ -143,7 +145,10 @@ export class Rooms {
       }
     }
     for (const room of stale) if (room) this.#renew(room);
-    for (const room of this.all) room.tidy();
+    for (const room of this.all) {
+      if (room.state.renewals?.length) this.#grantRenewals(room);
+      room.tidy();
+    }
   }
 
   /** After an import. */
@@ -205,6 +210,23 @@ export class Rooms {
     room.tidy();
   }
 
+  #grantRenewals(room: Room, askerId?: string): void {
+    const { nowMs } = this.#host;
+    const before = room.state.renewals ?? [];
+    const granted = before.filter(({ atMs }) => atMs !== undefined && atMs > nowMs - DAY_MS);
+    const asking = [
+      ...new Set(
+        [...before.flatMap(({ id, atMs }) => (atMs === undefined ? [id] : [])), askerId ?? []].flat(),
+      ),
+    ];
+    const due = asking.find((id) => granted.filter((renewal) => renewal.id === id).length < RENEWALS_PER_DAY);
+    const renewals = [...granted, ...(due ? [{ id: due, atMs: nowMs }] : asking.map((id) => ({ id })))];
+    if (!due && renewals.length === before.length) return;
+    room.state.renewals = renewals;
+    room.changed();
+    if (due) this.#renew(room);
+  }
+
   #renew(room: Room, withoutId?: string): void {
     const { name, members } = room.state;
     this.#rotate(
@@ -243,7 +265,8 @@ export class Rooms {
     const roster = { type: 'roster', name, members } as const;
     const channel = room.takeKey({ ...key, seat: 0 });
     room.takeRoster(channel, roster);
-    channel.enqueue([controlEntry(roster, nowMs)]);
+    // As the newer, it is held before any one member's key.
+    channel.enqueue([controlEntry(roster, nowMs + 1)]);
     room.tidy();
   }
 }

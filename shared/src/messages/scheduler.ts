@@ -15,8 +15,8 @@ import { DELAY_ROUNDS, least, type Offer, type Source, type Strictness } from '.
 const HELD = { pieces: 12, withAcks: 14 } as const;
 /** What can wait goes only while no held piece is this close to dropping out. */
 const SLACK = 3;
-const YOUNG_ROUNDS = 16;
-const ABSENT = -1;
+const YOUNG_ROUNDS = { repeat: 16, try: 64 } as const;
+const ABSENT = Number.NEGATIVE_INFINITY;
 
 interface Round {
   readonly timeMs: number;
@@ -35,7 +35,7 @@ const nameOf = (sourceId: string, seq: number | undefined): string => `${sourceI
 
 export class Scheduler {
   readonly #head: Head;
-  /** The labels that the server says it has, oldest first, and one that it has yet to confirm. */
+  /** The labels that the server says it has, oldest first, and our last ones after those. */
   #row: number[] = [];
   #unconfirmed: number[] = [];
   /** When each source, and each of its pieces on offer, was last deposited. */
@@ -45,10 +45,16 @@ export class Scheduler {
     this.#head = head;
   }
 
+  /** What an earlier connection had on its way is lost. */
+  reset(): void {
+    this.#unconfirmed = [];
+  }
+
   confirm(labels: Uint8Array): void {
     const whole = labels.subarray(0, labels.length - (labels.length % LABEL_BYTES));
     this.#row = chunks(whole, LABEL_BYTES).map(labelOf);
-    this.#unconfirmed = [];
+    const stored = this.#unconfirmed.findLastIndex((label) => this.#row.includes(label));
+    this.#unconfirmed = this.#unconfirmed.slice(stored + 1);
     const { deposits } = this.#head;
     this.#head.deposits = deposits.filter(
       ({ label }, index) => index >= deposits.length - LATE_ROUNDS || this.#row.includes(label),
@@ -65,7 +71,7 @@ export class Scheduler {
     const seq = choice?.offer?.seq;
     const tuple = choice?.source.compose(seq, timeMs);
     const label = labelOf(tuple ?? cover);
-    this.#unconfirmed = [label];
+    this.#unconfirmed = [...this.#unconfirmed, label].slice(-LATE_ROUNDS);
     if (!choice) return cover;
 
     const sourceId = choice.source.id;
@@ -96,7 +102,7 @@ export class Scheduler {
     pieces: readonly PieceChoice[],
     { timeMs, roundMs }: Round,
   ): Choice | undefined {
-    const places = this.#places([...this.#row, ...this.#unconfirmed].slice(-ROW_TUPLES));
+    const places = this.#places([...this.#row, ...this.#unconfirmed]);
     const place = ({ source, offer }: Choice): number =>
       places.get(offer ? nameOf(source.id, offer.seq) : source.id) ?? ABSENT;
     const held = fairShare(pieces);
@@ -104,10 +110,15 @@ export class Scheduler {
       held.filter((piece) => place(piece) !== ABSENT),
       place,
     );
-    if (oldest && place(oldest) === 0) return oldest;
+    if (oldest && place(oldest) <= 0) return oldest;
 
+    const young = ({ offer }: PieceChoice, rounds: number): boolean =>
+      offer.activeMs > timeMs - rounds * roundMs;
     const missing = held.filter((piece) => place(piece) === ABSENT);
+    const homeless = pieces.filter((piece) => piece.offer.insistent && !held.includes(piece));
     const fresh: Choice[] = [
+      // A new piece that can't be held still gets one try, since its recipient may be online.
+      ...homeless.filter((piece) => young(piece, YOUNG_ROUNDS.try) && !this.#served(piece)),
       ...[...new Set(missing.map(({ source }) => source))].flatMap(
         (source) => this.#longestUnserved(missing.filter((piece) => piece.source === source)) ?? [],
       ),
@@ -124,8 +135,7 @@ export class Scheduler {
 
     // A young piece that has left the live table unread may well have a reader who missed it.
     const missed = held.filter(
-      (piece) =>
-        place(piece) < ROW_TUPLES - LIVE_ROUNDS && piece.offer.sinceMs > timeMs - YOUNG_ROUNDS * roundMs,
+      (piece) => place(piece) < ROW_TUPLES - LIVE_ROUNDS && young(piece, YOUNG_ROUNDS.repeat),
     );
     if (missed.length > 0) return least(missed, place);
 
@@ -136,7 +146,6 @@ export class Scheduler {
       .slice(0, HELD.withAcks - held.length)
       .map((source): Choice => ({ source }))
       .filter((ack) => place(ack) < SLACK);
-    const homeless = pieces.filter((piece) => piece.offer.insistent && !held.includes(piece));
     const spare = [...fading, this.#longestUnserved(homeless) ?? []].flat();
     return least(spare, ({ source }) => this.#servedMs.get(source.id) ?? 0) ?? oldest;
   }
@@ -155,9 +164,13 @@ export class Scheduler {
         ({ source, offer }) => source.turn === turn && (offer.insistent || offer.rank < ROW_TUPLES / cycle),
       ),
     );
-    if (piece && !this.#servedMs.has(nameOf(piece.source.id, piece.offer.seq))) return piece;
+    if (piece && !this.#served(piece)) return piece;
     const due = acks.find(({ source }) => source.ack()?.due);
     return due ?? piece ?? least(acks, ({ source }) => this.#servedMs.get(source.id) ?? 0);
+  }
+
+  #served({ source, offer }: PieceChoice): boolean {
+    return this.#servedMs.has(nameOf(source.id, offer.seq));
   }
 
   #longestUnserved(pieces: readonly PieceChoice[]): PieceChoice | undefined {
@@ -182,8 +195,8 @@ export class Scheduler {
 const offered = (sources: readonly Source[]): PieceChoice[] =>
   sources.flatMap((source) => source.offers().map((offer) => ({ source, offer })));
 
-/** Among equals the newest wins, so that contacts who never come back give way. */
+/** Among equals the most recently active wins, so that contacts who never come back give way. */
 const fairShare = (pieces: readonly PieceChoice[]): PieceChoice[] =>
   pieces
-    .toSorted((a, b) => a.offer.rank - b.offer.rank || b.offer.sinceMs - a.offer.sinceMs)
+    .toSorted((a, b) => a.offer.rank - b.offer.rank || b.offer.activeMs - a.offer.activeMs)
     .slice(0, HELD.pieces);

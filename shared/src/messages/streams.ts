@@ -1,4 +1,5 @@
 /** What competes for a client's one deposit and one read in each round. */
+import { LIVE_ROUNDS } from './plan.ts';
 import type { Stream } from './tuple.ts';
 
 /** Short messages go first, then long ones, then acknowledgements. Whatever waits gains on the others. */
@@ -31,6 +32,8 @@ export interface Offer {
   readonly rank: number;
   readonly urgency: Urgency;
   readonly sinceMs: number;
+  /** When it was written, or when that recipient last acknowledged a piece, whichever is later. */
+  readonly activeMs: number;
   /** It is deposited now and then even if the backlog has no room to keep it. */
   readonly insistent: boolean;
 }
@@ -65,6 +68,13 @@ export interface Strictness {
   readonly cycle: number;
   readonly turn: number;
 }
+
+/**
+ * Whose turn it is to be read. In a cycle that outlasts the live table the order shifts from one cycle to the next, or two
+ * strict contacts could miss each other for ever.
+ */
+export const readingTurn = (visit: number, cycle: number): number =>
+  (visit + (cycle > LIVE_ROUNDS ? 3 * Math.floor(visit / cycle) : 0)) % cycle;
 
 export function least<T>(items: readonly T[], cost: (item: T) => number): T | undefined {
   let best: { readonly item: T; readonly cost: number } | undefined;

@@ -59,9 +59,9 @@ function costsNs(scheme: PirScheme, { rows, width }: TableShape): { prepare: num
     : { prepare: width * 20_000 * blocks, product: width * (45_000 + 400 * blocks) };
 }
 
-function serverNs(layout: Layout): number {
+function serverNs(layout: Layout, clients = CLIENTS_PER_PUBLICATION): number {
   const { prepare, product } = costsNs(layout.scheme, layout.table);
-  const perBucket = prepare / CLIENTS_PER_PUBLICATION + layout.queriesPerBucket * product;
+  const perBucket = prepare / clients + layout.queriesPerBucket * product;
   return layout.buckets * perBucket + CARRY_NS * layout.queryBytes;
 }
 
@@ -134,13 +134,16 @@ export function readSizes(shape: ReadShape): { readonly queryBytes: number; read
   return { queryBytes, answerBytes };
 }
 
-/** Whether the batch code takes less of the server's time than separate reads, counting each bucket's Prepare. */
-export function batchPays(shape: Omit<ReadShape, 'batched'>): boolean {
+/** Whether the batch code takes less of the server's time than separate reads, with each Prepare shared among `clients`. */
+export function batchPays(
+  shape: Omit<ReadShape, 'batched'>,
+  clients: number = CLIENTS_PER_PUBLICATION,
+): boolean {
   checkShape(shape);
   const cost = (batched: boolean): number => {
     const layout = bestLayout({ ...shape, batched });
     const fits = layout && trafficBytes(layout) <= MAX_READ_BYTES;
-    return fits ? serverNs(layout) : Number.POSITIVE_INFINITY;
+    return fits ? serverNs(layout, clients) : Number.POSITIVE_INFINITY;
   };
   return cost(true) < cost(false);
 }
