@@ -6,6 +6,7 @@ const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = 
   call: () => import('./call.ts'),
   'lossy-call': async () => ({ run: isolated(new URL('./lossy-call.ts', import.meta.url)) }),
   crowd: () => import('./crowd.ts'),
+  messages: () => import('./messages.ts'),
   pir: () => import('./pir.ts'),
   timing: () => import('./timing.ts'),
 };
