@@ -42,7 +42,7 @@ export function encodePieces(
   do {
     const share = entries.slice(pieces.length * most, (pieces.length + 1) * most);
     const last = (pieces.length + 1) * most >= entries.length;
-    const piece = randomFillSync(Buffer.allocUnsafe(HEADER_BYTES + share.length * (PLACE_BYTES + width)));
+    const piece = Buffer.allocUnsafe(HEADER_BYTES + share.length * (PLACE_BYTES + width));
     piece.set(
       pack([u8(KINDS.indexOf(heading.kind)), u48(heading.at), u32(heading.waiting), u8(Number(last))]),
     );
@@ -50,6 +50,7 @@ export function encodePieces(
     for (const [place, content] of share) {
       offset = piece.writeUInt32BE(place, offset);
       if (content) piece.set(content, offset);
+      else randomFillSync(piece, offset, width);
       offset += width;
     }
     pieces.push(piece);
