@@ -64,6 +64,7 @@ void aimAtPiece(Tile& tile, const PackedMatrix& matrix, const Patch& patch, std:
 
 void addPatch(std::span<const std::int32_t* const> queries, const PackedMatrix& matrix, const Patch& patch,
               const Patch& next, std::uint32_t* sums, ProductMethod method) {
+  static constexpr std::array kByWidth{&addTileBy<2>, &addTileBy<kTileVectors>};
   HWY_ALIGN std::int32_t terms[kPatchColumns] = {};
   const std::size_t strips = divideUp(patch.vectors, kTileVectors);
   const auto limbsOf = [&](std::size_t query, const Patch& within) {
@@ -94,7 +95,7 @@ void addPatch(std::span<const std::int32_t* const> queries, const PackedMatrix& 
       tile.terms = terms + (vector * kLanes);
       tile.sums = sums + (first * tile.sumStride) + column;
       aimAtPiece(tile, matrix, next, piece++);
-      (width == 2 ? addTileBy<2> : addTileBy<kTileVectors>)(method, first == 0, height, tile);
+      kByWidth.at(width - 2)(method, first == 0, height, tile);
       vector += width;
     }
   }

@@ -160,7 +160,9 @@ HWY_NOINLINE void addTile(const Tile& start) {
     limbOffset += tile.limbStep;
     hwy::Prefetch(tile.valuesAhead);
     tile.valuesAhead += tile.valueStep;
+#if !HWY_IS_ASAN  // With its checks, the unrolled loop takes a minute to compile.
     HWY_UNROLL(4)
+#endif
     for (std::size_t pair = 0; pair < kStepPairs; pair += 2) {
       if constexpr (Kind == Work::Plain) {
         sums.addPair(tile, pair);
