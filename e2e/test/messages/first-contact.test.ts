@@ -1,6 +1,6 @@
 /** Becoming contacts by one link, or by a handle and a knock. */
 import { expect, test } from 'vitest';
-import { allAre, heard, say, scene } from './scene.ts';
+import { allAre, conversation, heard, say, scene } from './scene.ts';
 
 const contacts = ({ engine }) => engine.view.contacts.map(({ name }) => name);
 const messaging = ({ engine }) => engine.view.messaging;
@@ -21,13 +21,15 @@ test('one link is enough, and the reply can still be opened by hand', async () =
 });
 
 test.each([0, 12])('also if the two are never online together (%d more accounts)', async (accounts) => {
-  const { people, until, rounds, skip } = await scene(['Ada', 'Bo'], { strangers: true, accounts });
+  const { people, until, skip } = await scene(['Ada', 'Bo'], { strangers: true, accounts });
   const [ada, bo] = people;
   const { code } = await ada.engine.contacts.createInvite();
   ada.vanish();
   await bo.engine.contacts.acceptLink(code);
   await say(bo, ada, 'Got your link');
-  await rounds(8);
+  expect(conversation(bo, ada).replyWaiting).toBe(true);
+  await until('sent', () => allAre('sent', bo, ada));
+  expect(conversation(bo, ada).replyWaiting).toBe(false);
   skip(3 * 86_400_000);
   ada.reload();
   await until('arrival', () => ada.arrivals.length, 20);

@@ -8,6 +8,7 @@ import { contentOf, type Letter, messageId } from './letters.ts';
 import type { Pairs } from './pairs.ts';
 import type { Rooms } from './rooms.ts';
 import type { ConversationView, MessageView, Progress } from './view.ts';
+import type { Visits } from './visits.ts';
 
 /** The most messages of one conversation that can be undelivered. */
 const MAX_UNDELIVERED = 1000;
@@ -24,11 +25,13 @@ export class Conversations {
   readonly #context: Context;
   readonly #pairs: Pairs;
   readonly #rooms: Rooms;
+  readonly #visits: Visits;
 
-  constructor(context: Context, pairs: Pairs, rooms: Rooms) {
+  constructor(context: Context, pairs: Pairs, rooms: Rooms, visits: Visits) {
     this.#context = context;
     this.#pairs = pairs;
     this.#rooms = rooms;
+    this.#visits = visits;
   }
 
   /** Resolves once it is saved. If it can't be, it is taken back. */
@@ -73,6 +76,7 @@ export class Conversations {
           ...party,
           unread: history.unread(party.id),
           waiting: [...outgoing.values()].filter(({ state }) => state === 'waiting').length,
+          replyWaiting: this.#visits.replyWaiting(party.id, pace.secured),
           ...(last && { last: this.#view(last, outgoing, pace) }),
           revision: revisions.get(party.id) ?? 0,
         };
@@ -126,6 +130,7 @@ export class Conversations {
 
   #outgoing(id: string, { pieceMs, secured }: Pace): Map<string, Outgoing> {
     const outgoing = new Map<string, Outgoing>();
+    const reachable = !this.#visits.replyWaiting(id, secured);
     for (const channel of this.#channels(id)) {
       const { peers, outbox } = channel.state;
       // For each peer, the first piece that neither they nor the server has.
@@ -146,7 +151,7 @@ export class Conversations {
         if (long) piecesAhead += left;
         if (!entry.messageId) continue;
         outgoing.set(entry.messageId, {
-          state: safe.length > 0 && safe.every((seq) => seq > lastSeq) ? 'sent' : 'waiting',
+          state: reachable && safe.length > 0 && safe.every((seq) => seq > lastSeq) ? 'sent' : 'waiting',
           ...(peers.length > 1 && { deliveredTo: { count, of: peers.length } }),
           ...(long && { progress: { share: done / (done + left), remainingMs: piecesAhead * pieceMs } }),
         });

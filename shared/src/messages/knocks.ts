@@ -6,12 +6,27 @@ import { x25519 } from '@noble/curves/ed25519.js';
 import { ByteReader, pack, randomBytes, u32 } from '../bytes.ts';
 import type { Chain } from '../contacts/chain.ts';
 import { derive } from '../keys.ts';
+import { chunks } from '../wire/formats.ts';
+import { KNOCK_ENTRY_BYTES } from './plan.ts';
 import { opened, sealed } from './tuple.ts';
 
 const KEY_BYTES = 32;
 
 export type Lock = { readonly inviteSecret: Uint8Array } | { readonly publicKey: Uint8Array };
 export type Latchkey = { readonly inviteSecret: Uint8Array } | { readonly secretKey: Uint8Array };
+
+export interface KnockEntry {
+  readonly slot: number;
+  readonly timeMs: number;
+  readonly knock: Uint8Array;
+}
+
+export function readKnocks(frames: readonly Uint8Array[]): KnockEntry[] {
+  return frames
+    .flatMap((frame) => chunks(frame, KNOCK_ENTRY_BYTES))
+    .map((entry) => new ByteReader(entry))
+    .map((input) => ({ slot: input.u32(), timeMs: input.u48(), knock: input.rest() }));
+}
 
 /** It starts with the first day of its chain. */
 export const newPass = (day: number): Uint8Array => pack([u32(day), randomBytes(28)]);

@@ -13,6 +13,7 @@ import type { Pace } from './conversations.ts';
 import { messageClientFrames } from './frames.ts';
 import type { Head } from './head.ts';
 import type { Message } from './history.ts';
+import { readKnocks } from './knocks.ts';
 import type { MessageCommand, MessageEvent, MessageParcel } from './line.ts';
 import { Parts } from './parts.ts';
 import { bytesPerHour, type Duties, type MessagePlan, paceOf, RETENTION_DAYS } from './plan.ts';
@@ -227,6 +228,7 @@ export class Messenger {
     this.#scheduler.confirm(labels);
     this.#touched ||= failing !== this.#serverFailing;
     this.#serverFailing = failing;
+    this.parts.visits.touch();
     for (const { state } of this.parts.channels)
       if (state.outbox.length > 0) this.#touch(state.conversationId);
   }
@@ -236,7 +238,9 @@ export class Messenger {
     this.#touched ||= duties.liveRows !== this.#duties?.liveRows;
     this.#duties = duties;
     this.#background(this.reader.begin(plan, duties, news, this.#strictness(duties.round, readingTurn)));
-    this.parts.porch.hear(news.knocks, timeMs);
+    const knocks = readKnocks(news.knocks);
+    this.parts.porch.hear(knocks, timeMs);
+    this.parts.visits.hear(knocks);
     // Keys are erased by a time on which server and device agree, so that a wrong clock destroys nothing.
     this.parts.forget(timeMs);
     this.#background(this.#keeper.update((vault) => forgetBefore(vault, timeMs - KEY_GRACE_MS)));

@@ -81,7 +81,7 @@ export class Parts {
       removed: (contactId) => this.rooms.contactRemoved(contactId),
     });
     this.rooms = new Rooms(context, this.pairs);
-    this.conversations = new Conversations(context, this.pairs, this.rooms);
+    this.conversations = new Conversations(context, this.pairs, this.rooms, this.visits);
     this.handle = new Handle(context);
     this.porch = new Porch(context, { ...ports, head, handle: this.handle });
   }

@@ -1,7 +1,6 @@
 /** Tries everyone's knocks, and listens at the doors of those that open. A reply makes a contact; a stranger asks to be one. */
 import { equalBytes } from '@noble/curves/utils.js';
 import { base64urlnopad } from '@scure/base';
-import { ByteReader } from '../bytes.ts';
 import { MAX_SKEW_MS } from '../connection/messages.ts';
 import { acceptLink, checkLink, INVITE_LIFETIME_MS } from '../contacts/book.ts';
 import { DAY_MS, dayOf } from '../contacts/chain.ts';
@@ -9,14 +8,13 @@ import { type Link, readLink } from '../contacts/links.ts';
 import { tidyName } from '../contacts/names.ts';
 import { Refusal } from '../errors.ts';
 import type { PendingInvite } from '../vault.ts';
-import { chunks } from '../wire/formats.ts';
 import type { Context } from './context.ts';
 import { doorFeed, doorId, type IncomingDoor } from './doors.ts';
 import type { Handle } from './handle.ts';
 import type { Head } from './head.ts';
-import { dayOfPass, type Latchkey, openKnock } from './knocks.ts';
+import { dayOfPass, type KnockEntry, type Latchkey, openKnock } from './knocks.ts';
 import { linkCode, readGreeting } from './parcels.ts';
-import { KNOCK_ENTRY_BYTES, MAX_KNOCK_ENTRIES } from './plan.ts';
+import { MAX_KNOCK_ENTRIES } from './plan.ts';
 import type { Feed } from './streams.ts';
 import { type KnockView, MESSAGE_LIMITS, type MessagingView } from './view.ts';
 
@@ -45,7 +43,7 @@ export class Porch {
   readonly #strangers: Strangers;
   readonly #links = new WeakMap<PendingInvite, Link>();
   /** Each with the keys as of its arrival, since an old one is erased soon after a long absence. */
-  #untried: { readonly entry: Uint8Array; readonly latchkeys: [Latchkey, string | undefined][] }[] = [];
+  #untried: { readonly entry: KnockEntry; readonly latchkeys: [Latchkey, string | undefined][] }[] = [];
   #trying = false;
 
   constructor(context: Context, ports: PorchPorts) {
@@ -66,11 +64,9 @@ export class Porch {
   }
 
   /** Takes a round's knocks, and works through them in the background. */
-  hear(frames: readonly Uint8Array[], timeMs: number): void {
+  hear(knocks: readonly KnockEntry[], timeMs: number): void {
     const latchkeys = this.#latchkeys();
-    const entries = frames
-      .flatMap((frame) => chunks(frame, KNOCK_ENTRY_BYTES))
-      .map((entry) => ({ entry, latchkeys }));
+    const entries = knocks.map((entry) => ({ entry, latchkeys }));
     this.#untried = [...this.#untried, ...entries].slice(-2 * MAX_KNOCK_ENTRIES);
     if (!this.#trying) this.#context.background(this.#tryAll(timeMs));
   }
@@ -106,8 +102,7 @@ export class Porch {
     try {
       let work = 0;
       for (let next = this.#untried.pop(); next; next = this.#untried.pop()) {
-        const input = new ByteReader(next.entry);
-        const [slot, knockedMs, knock] = [input.u32(), input.u48(), input.rest()];
+        const { slot, timeMs: knockedMs, knock } = next.entry;
         if (knockedMs < head.knocksTriedMs) continue;
         for (const [latchkey, inviteId] of next.latchkeys) {
           const pass = openKnock(latchkey, knock, slot);

@@ -63,6 +63,8 @@ export interface ConversationView {
   readonly unread: number;
   /** How many of the user's messages are `waiting`. */
   readonly waiting: number;
+  /** The user's reply to this contact's invite is not yet all with the server, so they should stay online. */
+  readonly replyWaiting: boolean;
   readonly last?: MessageView;
   /** It changes whenever `messages` would give something else. */
   readonly revision: number;

@@ -1,4 +1,5 @@
 /** This client's own approaches to people who are not yet its contacts: replies to invites, and knocks at handles. */
+import { equalBytes } from '@noble/curves/utils.js';
 import { base64urlnopad } from '@scure/base';
 import { addInvite, INVITE_LIFETIME_MS, removeInvite } from '../contacts/book.ts';
 import { dayOf } from '../contacts/chain.ts';
@@ -9,7 +10,7 @@ import type { Card } from './cards.ts';
 import type { Context } from './context.ts';
 import { doorId, doorSource, type OutgoingDoor } from './doors.ts';
 import { KNOCK_LIFETIME_MS } from './handle.ts';
-import { newPass, sealKnock } from './knocks.ts';
+import { type KnockEntry, newPass, openKnock, sealKnock } from './knocks.ts';
 import { linkBytes, writeGreeting } from './parcels.ts';
 import { least, type Source } from './streams.ts';
 import { MESSAGE_LIMITS, type MessagingView } from './view.ts';
@@ -19,6 +20,8 @@ const MAX_KNOCKS = 8;
 export class Visits {
   readonly #context: Context;
   readonly #doors = new Map<OutgoingDoor, Source>();
+  /** The door of the knock that the server holds, if that is a reply's. */
+  #stored: OutgoingDoor | undefined;
 
   constructor(context: Context) {
     this.#context = context;
@@ -85,6 +88,36 @@ export class Visits {
     return sealKnock(door.lock, door.pass, this.#context.slot);
   }
 
+  /** Everyone gets everyone's knocks, so this is how we learn that the server has ours. */
+  hear(entries: readonly KnockEntry[]): void {
+    const own = entries.findLast(({ slot }) => slot === this.#context.slot);
+    if (!own) return;
+    const stored = [...this.#doors.keys()].find(({ lock, pass }) => {
+      const opened = 'inviteSecret' in lock ? openKnock(lock, own.knock, own.slot) : undefined;
+      return opened && equalBytes(opened, pass);
+    });
+    if (stored !== this.#stored) this.touch();
+    this.#stored = stored;
+  }
+
+  /** Whether our reply to this contact still needs the user online. With several doors, the next knock is another's. */
+  replyWaiting(contactId: string, secured: (sourceId: string, seq: number) => boolean): boolean {
+    return [...this.#doors].some(([door, source]) => {
+      if (!('contactId' in door.purpose) || door.purpose.contactId !== contactId) return false;
+      return (
+        door !== this.#stored ||
+        this.#doors.size > 1 ||
+        !source.offers().every(({ seq }) => secured(source.id, seq))
+      );
+    });
+  }
+
+  /** Says that the conversations which wait on a door may look different. */
+  touch(): void {
+    for (const { purpose } of this.#doors.keys())
+      if ('contactId' in purpose) this.#context.touched(purpose.contactId);
+  }
+
   /** Closes the doors that have served or expired. */
   follow({ contacts, invites }: Vault): void {
     const { keeper, records, nowMs, background } = this.#context;
@@ -95,6 +128,7 @@ export class Visits {
           ? invites.some(({ id }) => id === purpose.inviteId)
           : contacts.some(({ id, reply }) => id === purpose.contactId && reply === purpose.reply);
       if (needed && nowMs < untilMs) continue;
+      this.touch();
       this.#doors.delete(door);
       records.delete(door.key);
       if (needed && 'inviteId' in purpose)
