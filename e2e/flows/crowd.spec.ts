@@ -4,11 +4,13 @@ import { expectHeard } from '../support/hearing.ts';
 import { befriend } from '../support/user.ts';
 
 const OTHERS = 254;
+/** Six of the profile's own rounds. */
+const PATIENCE_MS = 92_000;
 
 test('two people hear each other amid a crowd that fills the server, in the crowd profile', async ({
   cast,
 }) => {
-  // Each step of a call takes a round, which in this profile is 15 s.
+  // Each step of a call takes a round, which in this profile is 15 s. So by default its rounds are cut short.
   const rounds = process.env.SOTTO_FULL_ROUNDS ? [] : ['--round-ticks', '16'];
   const size = ['--min-rows', '--min-users', '--max-users'].flatMap((flag) => [flag, `${OTHERS + 2}`]);
   const server = await cast.server('--no-echo', '--profile', 'crowd', ...rounds, ...size);
@@ -20,8 +22,9 @@ test('two people hear each other amid a crowd that fills the server, in the crow
   cast.defer(async () => crowd.stop());
   await expect.poll(() => crowd.seated).toBe(OTHERS);
   await ana.call('Ben');
+  await ben.expectPhase('incoming', PATIENCE_MS);
   await ben.answer();
-  await Promise.all([ana.expectPhase('talking'), ben.expectPhase('talking'), crowd.settled()]);
+  await Promise.all([crowd.settled(), ...[ana, ben].map((user) => user.expectPhase('talking', PATIENCE_MS))]);
 
   const [outcome] = await Promise.all([crowd.measure(3), expectHeard(ana, ben)]);
   await expectHeard(ben, ana);

@@ -7,6 +7,7 @@ import type { Answerer } from './replica.ts';
 import { Shard } from './shard.ts';
 import { ShardedTable } from './sharded-table.ts';
 import { type Log, Supervisor } from './supervisor.ts';
+import type { Timings } from './worker-protocol.ts';
 
 export interface WorkerPoolOptions {
   /** How many processes to run. */
@@ -32,6 +33,7 @@ export class WorkerPool {
   readonly #tables = new Set<ShardedTable>();
   readonly #waiters: { resolve(): void; reject(error: Error): void }[] = [];
   #nextTableId = 0;
+  #computeSeconds = 0;
   #closed = false;
 
   /** Starts the workers. */
@@ -59,6 +61,11 @@ export class WorkerPool {
     return this.#workers.every((worker) => worker.process !== undefined);
   }
 
+  /** The workers' time in Prepare and the product so far, by the clock and not per thread. */
+  get computeSeconds(): number {
+    return this.#computeSeconds;
+  }
+
   /** The processes that exist now. A worker that is waiting to be restarted has none. */
   get pids(): readonly number[] {
     return this.#workers.flatMap((worker) => worker.pid ?? []);
@@ -78,7 +85,10 @@ export class WorkerPool {
       throw new RangeError(`Unknown PIR scheme "${scheme}"; expected one of: ${PIR_SCHEMES.join(', ')}`);
     }
     checkWidth(width);
-    const spec = { id: this.#nextTableId++, scheme, width };
+    const timed = ({ prepareMs, productMs }: Timings): void => {
+      this.#computeSeconds += (prepareMs + productMs) / 1000;
+    };
+    const spec = { id: this.#nextTableId++, scheme, width, timed };
     const shards = this.#workers.map(({ process }) => {
       const shard = new Shard(spec, this.#options.log, makeAnswerer?.());
       if (process) shard.attach(process);

@@ -64,7 +64,7 @@ export interface PrivateTable {
   /**
    * Answers `query` once, from the latest published version, even if a worker restarts meanwhile. Rejects
    * if the query is malformed or too short, nothing is published, too many reads are waiting, or the worker has
-   * no room.
+   * no room. The query's bytes must not change until then.
    */
   readOnce(query: EncryptedQuery): Promise<OneShotAnswer>;
   close(): void;

@@ -18,6 +18,8 @@ export interface TableSpec {
   readonly id: number;
   readonly scheme: PirScheme;
   readonly width: number;
+  /** Gets the worker's times for each answer. */
+  timed?(timings: Timings): void;
 }
 
 /** One published version of a table. */
@@ -186,7 +188,9 @@ export class Replica {
     if (!hasCommon || count < slots.length) {
       throw new Error(`The worker gave ${count} answers to ${slots.length} queries`);
     }
-    return parseTimings(done);
+    const timings = parseTimings(done);
+    this.spec.timed?.(timings);
+    return timings;
   }
 
   close(): void {

@@ -82,14 +82,8 @@ export class ShardedTable implements PrivateTable {
   async readOnce(query: EncryptedQuery): Promise<OneShotAnswer> {
     if (this.#closed) throw new Error('The table is closed');
     this.#check(query);
-    // A copy, as the caller's bytes may be reused, or be a view that pins a much larger buffer.
-    const copy = {
-      rows: query.rows,
-      key: new Uint8Array(query.key),
-      selector: new Uint8Array(query.selector),
-    };
     // The first choice is the likeliest to have this version prepared already.
-    return (this.#candidates()[0] as Shard).readOnce(copy);
+    return (this.#candidates()[0] as Shard).readOnce(query);
   }
 
   close(): void {

@@ -46,6 +46,7 @@ test('a flood of replacements queues a bounded number of bytes for a worker that
   expect(process.memoryUsage().arrayBuffers - before).toBeLessThan(2 ** 24);
 
   const bytes = randomRows(ROWS, WIDTH);
-  await table.publish(1, bytes);
+  const { prepareMs, productMs } = await table.publish(1, bytes);
+  expect(pool.computeSeconds).toBe((prepareMs + productMs) / 1000);
   for (const listener of listeners) expect(lookup.decode(listener.latest())).toEqual(lookup.rowOf(bytes));
 });
