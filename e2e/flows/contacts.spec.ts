@@ -74,7 +74,8 @@ test('an invite opens on a first visit, and a link that can’t be used says why
   await ana.page.goto(reply);
   await ana.confirmReply();
   await expect(ana.contact('Ben')).toBeVisible();
-  await expectRefusal(ana, reply, /already used.*Send a new invite/);
+  await ana.acceptReply(reply);
+  await expect(ana.contact('Ben'), 'the same reply again changes nothing').toHaveCount(1);
 
   const withdrawn = await ana.createInvite();
   await ana.button('Cancel invite').click();

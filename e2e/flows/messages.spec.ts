@@ -140,7 +140,7 @@ test('a group hears from everyone, until one member is removed and another leave
   await ana.page.getByRole('checkbox', { name: 'Cleo' }).uncheck();
   await ana.button('Save changes').click();
   await ana.write('Just us');
-  await expect(cleo.page.getByText('You were removed from this group')).toBeVisible(PATIENT);
+  await expect(cleo.message('You were removed')).toBeVisible(PATIENT);
   await expect(cleo.draft).toBeHidden();
   await expect(ben.message('Just us')).toBeVisible(PATIENT);
   await ben.write('A surprise for Cleo');

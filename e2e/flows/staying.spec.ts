@@ -1,3 +1,4 @@
+import { SOCKET_PATH } from '@sotto/shared/wire/frames';
 import { expect, test } from '../support/fixtures.ts';
 import { expectHeard } from '../support/hearing.ts';
 import { Hideable } from '../support/hideable.ts';
@@ -30,7 +31,7 @@ test('a call starts with UDP blocked, takes it up, and outlives its loss and a r
   for (const { page } of [ana, ben]) {
     page.on('websocket', (socket) =>
       socket.on('framereceived', ({ payload }) => {
-        socketBytes += payload.length;
+        if (socket.url().endsWith(SOCKET_PATH)) socketBytes += payload.length;
       }),
     );
   }

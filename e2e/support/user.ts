@@ -209,15 +209,7 @@ export async function newcomer(cast: { user(): Promise<User> }, url: string, nam
   return user;
 }
 
-/**
- * Makes two users each other's contacts: `a` invites, and `b` replies. At the default pace of messages it is
- * quicker to carry the reply by hand, but the one that travels by itself may win.
- */
+/** Makes two users each other's contacts: `a` invites, and `b`'s reply is carried by hand, which is quicker. */
 export async function befriend(a: User, b: User): Promise<void> {
-  await a.pasteLink(await b.acceptInvite(await a.createInvite()));
-  await a.button('Add contact').or(a.button('OK')).click();
-  const dialog = a.page.getByRole('dialog');
-  await expect(dialog.filter({ hasNot: a.page.getByRole('alert') })).toBeHidden();
-  if (await dialog.isVisible()) await a.button('Close').click();
-  await expect(a.contact(b.name)).toBeVisible();
+  await a.acceptReply(await b.acceptInvite(await a.createInvite()));
 }

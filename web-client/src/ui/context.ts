@@ -49,9 +49,14 @@ export function unreadCount(state: SessionState): number {
   return state.messaging?.conversations.reduce((sum, { unread }) => sum + unread, 0) ?? 0;
 }
 
-/** How many of the user's messages would stay behind if they left now. */
+/** How many of the user's messages and replies to invites would stay behind if they left now. */
 export function waitingCount(state: SessionState): number {
-  return state.messaging?.conversations.reduce((sum, { waiting }) => sum + waiting, 0) ?? 0;
+  return (
+    state.messaging?.conversations.reduce(
+      (sum, { waiting, replyWaiting }) => sum + waiting + Number(replyWaiting),
+      0,
+    ) ?? 0
+  );
 }
 
 /** In the modes without calls, nobody can ring or be rung. */

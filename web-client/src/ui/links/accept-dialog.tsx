@@ -14,6 +14,13 @@ import { ErrorText } from '../kit/notice.tsx';
 import { toast } from '../kit/toast.tsx';
 import { CodeIfNeeded } from '../status/code-form.tsx';
 
+const RENEWAL = {
+  invite:
+    'Accepting gives the two of you new keys, and calls and messages may pause until they have your reply.',
+  reply:
+    'If it has already come by itself, accepting changes nothing. Otherwise it gives the two of you new keys.',
+} as const;
+
 interface AcceptDialogProps {
   readonly link: Link;
   readonly onClose: () => void;
@@ -61,7 +68,7 @@ export function AcceptDialog({ link, onClose }: AcceptDialogProps): JSX.Element 
             <p>
               {sender.value.knownAs === undefined
                 ? 'Anyone can put any name on a link. Accept it only if you know who sent it.'
-                : `This is from your contact ${isolate(sender.value.knownAs)}. Accepting gives the two of you new keys, and calls and messages may pause until their side has your reply.`}
+                : `This is from your contact ${isolate(sender.value.knownAs)}. ${RENEWAL[link.kind]}`}
             </p>
           </>
         )}

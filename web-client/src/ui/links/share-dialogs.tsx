@@ -36,7 +36,8 @@ export function InviteDialog({ invite }: { readonly invite: InviteView }): JSX.E
 
 /** It follows the reply from when it sets out until the contact has been heard from. */
 export function ReplyDialog({ contact }: { readonly contact: ContactView }): JSX.Element {
-  const writable = findConversation(useSession().state.value, contact.id) !== undefined;
+  const conversation = findConversation(useSession().state.value, contact.id);
+  const writable = conversation !== undefined;
   const byHand = useSignal(false);
   const name = <bdi class="strong">{contact.name}</bdi>;
   // An invite from before there were messages has no way back but by hand.
@@ -64,7 +65,12 @@ export function ReplyDialog({ contact }: { readonly contact: ContactView }): JSX
         {contact.reply ? (
           <>
             It reaches {name} by itself, in under a minute if they are online and otherwise when they next
-            are. Stay online for a minute, so that it can leave. You can write already.
+            are. You can write already.{' '}
+            <span class="strong">
+              {conversation?.replyWaiting
+                ? 'Stay online until it has left this device.'
+                : 'It has left this device, so you may close Sotto.'}
+            </span>
           </>
         ) : (
           <>You and {name} can write to and call each other.</>

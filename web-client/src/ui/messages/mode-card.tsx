@@ -50,9 +50,11 @@ export function ModeCard({ messaging }: { readonly messaging: MessagingView }): 
       </div>
       <p class="hint">
         Without it, a contact who times your deliveries and acknowledgements can sense that you have other
-        conversations. With it, each conversation has fixed turns
-        {strictTurnMs > 0 && `, one every ${formatSpan(strictTurnMs)}`}, so messages are slower. It uses the
-        same data, and the server sees your mode but not this.
+        conversations, and with the server’s help find out with whom. With it, each conversation has fixed
+        turns
+        {strictTurnMs > 0 && `, one every ${formatSpan(strictTurnMs)}`}, so messages are slower, and a contact
+        can tell only roughly how many you have. It uses the same data, and the server sees your mode but not
+        this.
       </p>
       <ErrorText>{action.error}</ErrorText>
     </Card>

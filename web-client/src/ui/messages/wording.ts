@@ -49,8 +49,8 @@ function excerpt(text: string, words: string): string {
 export const ROOM_STANDINGS: Record<RoomView['status'], string | undefined> = {
   open: undefined,
   joining: 'What you write waits until whoever made this group has been online.',
-  removed: 'You were removed from this group. Its history stays on this device.',
-  ended: 'This group has ended. Its history stays on this device.',
+  removed: 'You are no longer a member. The group’s history stays on this device.',
+  ended: 'Nobody can write here any more. The group’s history stays on this device.',
 };
 
 export const MODES: Record<Mode, { readonly title: string; readonly text: string }> = {
