@@ -76,6 +76,7 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
     app.addHook('onClose', () => teardown.run());
 
     const services = await startServices(app, config, teardown);
+    app.addHook('preClose', async () => services.cluster.leaving());
     if (certificate) followRenewals(app.server as Server, certificate, services, teardown);
     const coordinator = await addFeatures(app, services, teardown);
     await services.cluster.start();

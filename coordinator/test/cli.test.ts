@@ -58,10 +58,11 @@ test('a flag overrides a variable, which overrides the file, and `plan` sizes th
   const file = join(scratch(), 'sotto.toml');
   writeFileSync(file, 'tick-ms = 240\nround-ticks = 32\nchannels = 2\n');
   const variables = { SOTTO_CONFIG: file, SOTTO_ROUND_TICKS: '64', SOTTO_CHANNELS: '4' };
-  const { stdout } = await runWith(variables, 'plan', '--users', '5000', '--channels', '1', '--json').ended;
+  const { stdout } = await runWith(variables, 'plan', '--users', '50000', '--channels', '1', '--json').ended;
   const sized = JSON.parse(stdout);
   expect(sized.profile).toMatchObject({ tickMs: 240, roundTicks: 64, channels: 1 });
-  expect(sized.nodes * sized.usersPerNode).toBeGreaterThanOrEqual(5000);
+  expect(sized.nodes).toBeGreaterThan(sized.bySocket.nodes);
+  expect(sized.nodes * sized.usersPerNode).toBeGreaterThanOrEqual(50_000);
   expect(sized.total.outBitsPerSecond / sized.usersPerNode).toBeGreaterThan((256 * 8) / 0.24);
 });
 

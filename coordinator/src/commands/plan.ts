@@ -18,6 +18,7 @@ const PLAN_SETTINGS = [
   'mailboxBytes',
   'channels',
   'messageRoundMs',
+  'udp',
 ] as const;
 
 /** Why clients would refuse the plan, if they would. */
@@ -31,7 +32,8 @@ function objectionTo(plan: Plan): string | undefined {
   }
 }
 
-function describe(users: number, plan: Plan, sizing: Sizing): string[] {
+/** `bySocket` is the alternative to a `sizing` in which everyone's voice goes by UDP. */
+function describe(users: number, plan: Plan, sizing: Sizing, bySocket: Sizing | undefined): string[] {
   const { nodes, usersPerNode, coresPerNode, memoryBytesPerNode, calls, messages, total } = sizing;
   const needs = (times: number): string[] => [
     formatCount(times * coresPerNode),
@@ -54,7 +56,7 @@ function describe(users: number, plan: Plan, sizing: Sizing): string[] {
   ];
   return [
     `A projection for ${formatCount(users)} online, on machines as fast as this one, without helpers.`,
-    `The plan: ${plan.scheme} PIR, ${plan.mailboxBytes} B every ${plan.tickMs} ms, ${plural(plan.channels, 'channel')}, ${plan.roundTicks} ticks a round.`,
+    `The plan: ${plan.scheme} PIR, ${plan.mailboxBytes} B every ${plan.tickMs} ms, ${plural(plan.channels, 'channel')}, ${plan.roundTicks} ticks a round, voice by ${bySocket ? 'UDP' : 'WebSocket'}.`,
     '',
     table([
       ['', 'CORES', 'MEMORY', 'IN', 'OUT'],
@@ -66,6 +68,11 @@ function describe(users: number, plan: Plan, sizing: Sizing): string[] {
     '',
     `Each person sends ${formatRate(up)} and receives ${formatRate(down)}. Bandwidth is payload, without headers.`,
     ...(nodes > 1 ? clustered : []),
+    ...(bySocket
+      ? [
+          `With voice by WebSocket, to which a busy server falls back: ${plural(bySocket.nodes, 'node')} of ${plural(bySocket.coresPerNode, 'core')}.`,
+        ]
+      : []),
   ];
 }
 
@@ -75,19 +82,23 @@ export function addPlanCommand(program: Command): void {
     .requiredOption('--users <number>', 'people online at once', wholeFlag(PLAN_LIMITS.rows))
     .option('--json', 'print JSON')
     .action(async ({ users, json }: { readonly users: number; readonly json?: true }, command: Command) => {
-      const { profile, messageRoundMs } = orUsage(command, () => {
+      const { profile, messageRoundMs, udp } = orUsage(command, () => {
         const { settings, labels } = gather(command.opts(), process.env);
         const given = checkSettings(settings, labels);
-        return { profile: profileOf(given, labels), messageRoundMs: given.messageRoundMs };
+        return { profile: profileOf(given, labels), messageRoundMs: given.messageRoundMs, udp: given.udp };
       });
       const speed = await measureSpeed(profile.scheme).catch((error: unknown) => {
         throw new OperatorError(`can't measure this machine: ${messageOf(error)}`);
       });
-      const sizing = sizeFor({ profile, messageRoundMs, users }, speed);
+      const bySocket = sizeFor({ profile, messageRoundMs, users }, speed);
+      const sizing = udp ? sizeFor({ profile, messageRoundMs, users, datagrams: true }, speed) : bySocket;
       const plan = { ...profile, rows: sizing.rows, queryRows: sizing.rows };
       const objection = objectionTo(plan);
-      if (json) console.log(JSON.stringify({ users, profile, messageRoundMs, speed, ...sizing, objection }));
-      else console.log(describe(users, plan, sizing).join('\n'));
+      if (json)
+        console.log(
+          JSON.stringify({ users, profile, messageRoundMs, udp, speed, ...sizing, bySocket, objection }),
+        );
+      else console.log(describe(users, plan, sizing, udp ? bySocket : undefined).join('\n'));
       if (objection) {
         throw new OperatorError(
           `clients would refuse this plan: ${objection}. Try --profile crowd, or longer ticks and rounds`,
