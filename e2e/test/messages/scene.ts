@@ -1,5 +1,5 @@
 import { takeOver } from '@sotto/shared/messages/head';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { Device } from '../../simulation/device.ts';
 import { World } from '../../simulation/world.ts';
 
@@ -73,3 +73,28 @@ export const allAre = async (state, person, party) =>
 
 export const conversation = (person, party) =>
   person.engine.view.messaging.conversations.find(({ id }) => id === idOf(person, party));
+
+/** All that the server can tell of a client on both sockets without breaking a cipher, down to the millisecond. */
+export const traceOf = ({ link, post }) =>
+  [link, post].map(({ seen }) =>
+    seen.map(({ atMs, event, frame = {}, bytes }) => {
+      const clear = Object.entries(frame).filter(([, value]) => !(value instanceof Uint8Array));
+      return { atMs, event, bytes, ...Object.fromEntries(clear) };
+    }),
+  );
+
+export const framesOf = ({ post }, type) =>
+  post.seen.flatMap(({ frame }) => (frame?.type === type ? [frame] : []));
+
+/** The stored record whose key starts with `prefix`. */
+export const recordOf = ({ stored }, prefix) =>
+  [...stored.records].find(([key]) => key.startsWith(prefix))[1];
+
+/** Makes a careless client of the real one, for this test: `change` runs in place of a method, and is handed it. */
+export function breaking(type, method, change) {
+  const original = type.prototype[method];
+  const spy = vi.spyOn(type.prototype, method).mockImplementation(function (...args) {
+    return change(original.bind(this), args, this);
+  });
+  onTestFinished(() => spy.mockRestore());
+}
