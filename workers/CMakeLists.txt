@@ -44,7 +44,9 @@ add_executable(sotto-scalar-worker EXCLUDE_FROM_ALL src/main.cpp bench/seal_ntt.
 target_link_libraries(sotto-scalar-worker PRIVATE sotto-core)
 add_executable(sotto-peak EXCLUDE_FROM_ALL bench/peak.cpp)
 target_link_libraries(sotto-peak PRIVATE sotto-shared)
-add_custom_target(sotto-bench DEPENDS sotto-scalar-worker sotto-peak)
+add_executable(sotto-avx2-product EXCLUDE_FROM_ALL bench/avx2_product.cpp)
+target_link_libraries(sotto-avx2-product PRIVATE sotto-shared)
+add_custom_target(sotto-bench DEPENDS sotto-avx2-product sotto-scalar-worker sotto-peak)
 
 find_package(GTest REQUIRED)
 include(GoogleTest)

@@ -23,16 +23,14 @@ export interface Setup {
 }
 
 const SETUP: Setup = {
-  rows: 10_240,
+  rows: 8192,
   queries: 8192,
   width: 512,
-  tickMs: 13_000,
+  tickMs: 12_000,
   helpers: 4,
   mbit: 20,
   measuredTicks: 6,
 };
-/** Further ticks, in which each answer is a frame of its own. */
-const CALL_TICKS = 2;
 const REPLACED_SHARE = 1 / 64;
 /** Every so many queries, one is real. The rest are random bytes, which cost the same. */
 const REAL_EVERY = 256;
@@ -67,14 +65,14 @@ class Readers {
   }
 
   /** The plain server has its turn while the helpers are idle, so that it shares the cores with nothing. */
-  async tick(asCalls: boolean = false): Promise<void> {
+  async tick(): Promise<void> {
     const { rows, queries, width, tickMs } = this.setup;
     await sleep(Math.max(0, this.#nextTickMs - performance.now()));
     this.#nextTickMs = performance.now() + tickMs;
     const table = randomBytes(rows * width);
     const version = ++this.#version;
-    const lent = await this.servers[0].publish(version, table, queries, asCalls);
-    const plain = await this.servers[1].publish(version, table, queries, asCalls);
+    const lent = await this.servers[0].publish(version, table, queries);
+    const plain = await this.servers[1].publish(version, table, queries);
     this.waitsMs.push(lent.waitMs);
     for (let reader = 0; reader < queries; reader++) {
       const own = lent.owns[reader] as Uint8Array;
@@ -123,9 +121,9 @@ export async function measureLending(setup: Setup, progress: (message: string) =
   };
   let last: Tally;
   /** Returns the share of the product that was lent. */
-  const tick = async (phase: string, asCalls: boolean = false): Promise<number> => {
+  const tick = async (phase: string): Promise<number> => {
     const before = last;
-    await readers.tick(asCalls);
+    await readers.tick();
     last = await take();
     const ms = (name: 'coordinator' | 'worker' | 'check' | 'plainCoordinator' | 'plainWorker'): number =>
       Math.round(1000 * (last[name] - before[name]));
@@ -154,8 +152,6 @@ export async function measureLending(setup: Setup, progress: (message: string) =
     for (let count = 0; count < measuredTicks; count++) await tick('Measuring');
     const end = last;
     const longestWaitMs = Math.max(...readers.waitsMs.slice(-measuredTicks));
-    for (let count = 0; count < CALL_TICKS; count++) await tick('A frame for each answer', true);
-    const afterCalls = last;
     const peaks = helpers.map(({ peakBytes }) => peakBytes);
 
     (helpers[0] as BenchHelper).isToCheat = true;
@@ -167,7 +163,7 @@ export async function measureLending(setup: Setup, progress: (message: string) =
       );
     }
     if (readers.wrong > 0) throw new Error(`${readers.wrong} of ${readers.compared} answers were wrong`);
-    return figuresOf(setup, { start, loaded, end, afterCalls, loadingTicks, longestWaitMs, peaks }, readers);
+    return figuresOf(setup, { start, loaded, end, loadingTicks, longestWaitMs, peaks }, readers);
   } finally {
     for (const helper of helpers) helper.stop();
     await Promise.all([lending.stop(), plain.stop()]);
@@ -194,14 +190,13 @@ interface Outcome {
   readonly start: Tally;
   readonly loaded: Tally;
   readonly end: Tally;
-  readonly afterCalls: Tally;
   readonly loadingTicks: number;
   readonly longestWaitMs: number;
   readonly peaks: readonly number[];
 }
 
 function figuresOf(setup: Setup, outcome: Outcome, readers: Readers): Figure[] {
-  const { start, loaded, end, afterCalls, loadingTicks, peaks } = outcome;
+  const { start, loaded, end, loadingTicks, peaks } = outcome;
   const { tickMs, measuredTicks } = setup;
   const perTick = (name: Count): number => (end[name] - loaded[name]) / measuredTicks;
   const ms = (name: Count): number => 1000 * perTick(name);
@@ -209,7 +204,6 @@ function figuresOf(setup: Setup, outcome: Outcome, readers: Readers): Figure[] {
   // All that the loading ticks cost beyond settled ones, the work that was not yet lent included.
   const setUpMs =
     1000 * (loaded.coordinator + loaded.worker - start.coordinator - start.worker) - loadingTicks * withMs;
-  const asCalls = (name: Count): number => afterCalls[name] - end[name];
   const saving = (stayMs: number): number => withoutMs / (withMs + (setUpMs * tickMs) / stayMs);
   const traffic = (index: number, direction: 'down' | 'up'): number =>
     ((end.bytes[index]?.[direction] ?? 0) - (loaded.bytes[index]?.[direction] ?? 0)) / measuredTicks;
@@ -233,10 +227,9 @@ function figuresOf(setup: Setup, outcome: Outcome, readers: Readers): Figure[] {
     },
     { name: 'serverCpuSavingSettled', value: withoutMs / withMs, meaning: 'Once their slices are loaded' },
     {
-      name: 'serverCpuSavingWithCallFrames',
-      value:
-        (asCalls('plainCoordinator') + asCalls('plainWorker')) / (asCalls('coordinator') + asCalls('worker')),
-      meaning: 'Once loaded, if each answer is sent as a frame of its own',
+      name: 'workerCpuSaving',
+      value: ms('plainWorker') / ms('worker'),
+      meaning: 'The same for the native worker alone',
     },
     {
       name: 'checkShare',

@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 #include <cstring>
+#include <ctime>
 #include <limits>
 #include <new>
 #include <string_view>
@@ -18,7 +19,10 @@
 namespace sotto {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+/// The process's own time, which doesn't run while the coordinator has the core.
+std::chrono::nanoseconds processorTime() {
+  return std::chrono::duration<std::clock_t, std::ratio<1, CLOCKS_PER_SEC>>(std::clock());
+}
 
 std::uint32_t microseconds(std::chrono::nanoseconds time) {
   const auto count = std::chrono::ceil<std::chrono::microseconds>(time).count();
@@ -205,9 +209,9 @@ void Worker::seat(Fields& fields) {
     const std::uint32_t slot = fields.word("last seat's slot");
     changes.push_back({.seat = number, .query = slot == kNoSlot ? nullptr : table.queryIn(slot)});
   }
-  const auto start = Clock::now();
+  const auto start = processorTime();
   table.ledger().reseat(slice, changes);
-  reply(ReplyType::Done, bytesOf(std::array{microseconds(Clock::now() - start)}));
+  reply(ReplyType::Done, bytesOf(std::array{microseconds(processorTime() - start)}));
 }
 
 void Worker::lend(Fields& fields) {
@@ -224,9 +228,9 @@ void Worker::lend(Fields& fields) {
 void Worker::check(Fields& fields) {
   Ledger& ledger = lendableNamed(fields.word("table")).ledger();
   const std::uint32_t slice = fields.word("slice");
-  const auto start = Clock::now();
+  const auto start = processorTime();
   const std::uint32_t accepted = ledger.check(slice, fields.rest()) ? 1 : 0;
-  reply(ReplyType::Done, bytesOf(std::array{microseconds(Clock::now() - start), accepted}));
+  reply(ReplyType::Done, bytesOf(std::array{microseconds(processorTime() - start), accepted}));
 }
 
 void Worker::readSlots(Fields& fields) {

@@ -14,10 +14,12 @@ import { pirSizes } from '@sotto/shared/pir';
 export const KEY_ROWS: number = pirSizes('matrix', { rows: 1, width: 1 }).keyBytes / 4;
 const CHECK_ROWS = 40;
 
-/** The server's processor time for traffic, with the pipes to its worker. The benchmark shows how well these fit. */
-const NETWORK_MS = { perByteSent: 0.8e-6, perByteReceived: 2e-6, perJob: 0.15 } as const;
+/** The server's processor time for traffic, with pipes and garbage collection. The benchmark shows how well it fits. */
+const NETWORK_MS = { perByteSent: 2.5e-6, perByteReceived: 6e-6, perJob: 0.15 } as const;
 /** Stands in for the workers' speed in the metrics, until a product has been large enough to time. */
 const TYPICAL_MS_PER_PRODUCT = 1e-8;
+/** Loading a slice is charged as if its helper stayed this long. */
+const STAY_MS = 600_000;
 const LEAST_TIMED_PRODUCTS = 2 ** 24;
 /** A slice is sized to take this share of the time to its deadline, and of its helper's processor limit. */
 const MARGIN = 0.85;
@@ -144,8 +146,8 @@ export class Costs {
 
   /** The processor time that such a slice saves in each version, net of its check, its set-up and its bytes. */
   savingMs(stripe: Stripe, seats: number): number {
-    const loads = this.churn * seats;
-    const combined = CHECK_ROWS * stripe.words * (loads + (seats * this.periodMs) / this.epochMs);
+    const loads = (this.churn + this.periodMs / STAY_MS) * seats;
+    const combined = CHECK_ROWS * stripe.words * loads;
     const checkMs =
       (checkProducts(stripe, seats) + combined) * (this.#msPerCheckProduct ?? 2 * this.workMs(1));
     const sentBytes = rowBytesOf(stripe) + 4 * stripe.words * loads;

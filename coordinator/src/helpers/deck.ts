@@ -13,9 +13,18 @@ export function* shuffled<T>(items: T[]): Generator<T> {
   }
 }
 
+/** A list of one query's ranges, and the rows in all of them. Queries that are in just one slice share theirs. */
+interface Lent {
+  readonly range: Range;
+  readonly rows: number;
+  readonly others?: Lent;
+}
+
+const only = (range: Range): Lent => ({ range, rows: range.end - range.first });
+
 export class Deck {
   /** The ranges of each query that are in some slice. */
-  readonly #lent = new Map<EncryptedQuery, Range[]>();
+  readonly #lent = new Map<EncryptedQuery, Lent>();
   /** The queries that may have rows left to lend. */
   #open: EncryptedQuery[];
 
@@ -31,12 +40,10 @@ export class Deck {
   claim(slices: readonly Slice[]): void {
     for (const slice of slices) {
       slice.keep((query) => this.queries.has(query) && this.#isFree(query, slice.range));
-      for (const query of slice.queries) this.#mark(query, slice.range);
+      const lent = only(slice.range);
+      for (const query of slice.queries) this.#mark(query, lent);
     }
-    this.#open = this.#open.filter(
-      (query) =>
-        (this.#lent.get(query)?.reduce((sum, { first, end }) => sum + end - first, 0) ?? 0) < this.rows,
-    );
+    this.#open = this.#open.filter((query) => (this.#lent.get(query)?.rows ?? 0) < this.rows);
   }
 
   /** Seats up to `most` more queries, short of the slice's target. Returns how many. */
@@ -47,19 +54,20 @@ export class Deck {
     for (const query of shuffled(this.#open)) {
       if (!this.#isFree(query, slice.range)) continue;
       slice.seat(query);
-      this.#mark(query, slice.range);
+      this.#mark(query, only(slice.range));
       if (++dealt === wanted) break;
     }
     return dealt;
   }
 
   #isFree(query: EncryptedQuery, range: Range): boolean {
-    return !this.#lent.get(query)?.some((other) => overlap(other, range));
+    for (let lent = this.#lent.get(query); lent; lent = lent.others)
+      if (overlap(lent.range, range)) return false;
+    return true;
   }
 
-  #mark(query: EncryptedQuery, range: Range): void {
-    const ranges = this.#lent.get(query);
-    if (ranges) ranges.push(range);
-    else this.#lent.set(query, [range]);
+  #mark(query: EncryptedQuery, lent: Lent): void {
+    const others = this.#lent.get(query);
+    this.#lent.set(query, others ? { range: lent.range, rows: lent.rows + others.rows, others } : lent);
   }
 }

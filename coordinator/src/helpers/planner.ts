@@ -86,11 +86,8 @@ export class Planner {
       (one) => !one.holdings.has(table.name) && one.holdings.size < SMALL.perHelper && !holdsLarge(one),
     );
     for (const volunteer of shuffled(idle)) {
-      // The table's own rows needn't wait for Prepare. Its first ones go to as many slices as there are queries for.
-      const first =
-        KEY_ROWS + SMALL.rows * Math.floor((small.length * SMALL.firstSeats) / Math.max(demand.queries, 2));
-      if (small.length >= most || first >= KEY_ROWS + demand.rows) break;
-      const range = { first, end: first + SMALL.rows };
+      if (small.length >= most) break;
+      const range = smallRange(small, demand);
       const capacity = this.#smallCapacity(volunteer, range);
       if (capacity === 0) continue;
       const slice = new Slice(volunteer, table, range, capacity, false);
@@ -156,11 +153,13 @@ export class Planner {
     return { table: this.table.name, size: isLarge ? 'large' : 'small' };
   }
 
-  /** Small slices are dealt afresh. A large one takes a minute to load, so it keeps its rows and gets a new secret. */
+  /**
+   * Small slices are dealt afresh. A large one takes a minute to load, so it keeps its rows, and its queries are dealt
+   * afresh one by one as they are replaced.
+   */
   #turnEpoch(): void {
     this.#epoch = this.desk.epoch;
     for (const slice of this.slices) {
-      slice.dropSecret();
       if (slice.isLarge) continue;
       slice.volunteer.pace = Math.sqrt(slice.volunteer.pace);
       this.close(slice);
@@ -250,3 +249,18 @@ export class Planner {
 }
 
 const holdsLarge = ({ holdings }: Volunteer): boolean => [...holdings.values()].includes(true);
+
+/** The first of the table's own rows, which needn't wait for Prepare, that have queries to spare; or the least wanted. */
+function smallRange(others: readonly Slice[], { rows, queries }: Demand): Range {
+  const wanted = new Map<number, number>();
+  for (const { range, capacity } of others)
+    wanted.set(range.first, (wanted.get(range.first) ?? 0) + capacity);
+  const seatsAt = (first: number): number => wanted.get(first) ?? 0;
+  let best = KEY_ROWS;
+  for (let first = KEY_ROWS; first < KEY_ROWS + rows; first += SMALL.rows) {
+    if (seatsAt(first) < seatsAt(best)) best = first;
+    if (seatsAt(first) === 0 || seatsAt(first) + SMALL.seats <= queries)
+      return { first, end: first + SMALL.rows };
+  }
+  return { first: best, end: best + SMALL.rows };
+}

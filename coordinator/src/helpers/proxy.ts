@@ -1,4 +1,6 @@
 /** A helper in Node. A spare machine has no call to keep clear of, so one thread does everything. */
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { HELPER_PATH, MAX_PIECE_BYTES } from '@sotto/shared/helpers/frames';
 import { Helper, type HelperView } from '@sotto/shared/helpers/helper';
 import { measureSpeed } from '@sotto/shared/helpers/kernel';
@@ -7,6 +9,24 @@ import type { ProxyToken } from '@sotto/shared/helpers/token';
 import { loadKernel } from '@sotto/wasm';
 import { WebSocket } from 'ws';
 import { nodeTimers } from './timers.ts';
+
+const SWEEP_BYTES = 2 ** 21;
+
+/**
+ * Returns a function to tell of bytes received. A helper makes few objects, so V8 would let some 64 MB of spent
+ * buffers pile up before it collected them.
+ */
+function sweeper(): (bytes: number) => void {
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc') as (options: { type: 'minor' }) => void;
+  let unswept = 0;
+  return (bytes) => {
+    unswept += bytes;
+    if (unswept < SWEEP_BYTES) return;
+    unswept = 0;
+    collect({ type: 'minor' });
+  };
+}
 
 export interface ProxyOptions extends Limits {
   readonly serverUrl: URL;
@@ -27,6 +47,7 @@ export async function startProxy({
   const kernel = await loadKernel();
   // The first runs are on code that has not been optimised yet.
   const speed = Math.max(...[1, 2, 3].map(() => measureSpeed(kernel, nodeTimers.nowMs)));
+  const sweep = sweeper();
   const url = new URL(HELPER_PATH, serverUrl.href.replace(/^http/, 'ws'));
   const helper: Helper = new Helper(
     token,
@@ -35,7 +56,10 @@ export async function startProxy({
       ...nodeTimers,
       connect(listener) {
         const socket = new WebSocket(url, { perMessageDeflate: false, maxPayload: MAX_PIECE_BYTES });
-        socket.on('message', (data) => listener.frame(data as Buffer));
+        socket.on('message', (data: Buffer) => {
+          listener.frame(data);
+          sweep(data.length);
+        });
         // A close follows every error.
         socket.on('error', (error) => noted(error.message));
         socket.on('close', (code, reason) => {

@@ -4,11 +4,8 @@ import { frame, type Request } from '../pir/worker-protocol.ts';
 /** In a `seat` request, the slot that empties a seat. */
 export const NO_SLOT = 0xffff_ffff;
 
-function words(values: readonly number[]): Uint8Array {
-  const bytes = Buffer.allocUnsafe(4 * values.length);
-  for (const [index, value] of values.entries()) bytes.writeUInt32LE(value, 4 * index);
-  return bytes;
-}
+/** Like the worker itself, this needs a little-endian machine. */
+const words = (values: readonly number[]): Uint8Array => new Uint8Array(new Uint32Array(values).buffer);
 
 export const lendingRequests = {
   openSlice: (table: number, slice: number, first: number, rows: number, seats: number): Request =>

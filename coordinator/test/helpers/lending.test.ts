@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Costs } from '../../src/helpers/costs.ts';
 import { EPOCH_MS } from '../../src/helpers/desk.ts';
 import { PRIORITY_PRICE } from '../../src/helpers/records.ts';
+import { WorkerFull, WorkerProcess } from '../../src/pir/worker-process.ts';
 import { Listener, Lookup, randomRows } from '../pir/fixtures.ts';
 import { ordersOf, yard } from './yard.ts';
 
@@ -77,6 +79,35 @@ describe('small slices', () => {
     expect(await world.metric('results_total', { outcome: 'accepted' })).toBe(4);
   });
 
+  test('go to a newcomer also when an earlier helper has every query', async () => {
+    const world = await yard();
+    const voice = world.twinTables({ ...TALK, queries: 3 });
+    await world.helper();
+    await voice.ticks(3);
+    const newcomer = await world.helper();
+    await voice.ticks(2);
+    expect(seatsOfLastJob(newcomer)).toBe(3);
+  });
+
+  test('rest for the epoch if the worker has no room for a loan, and no answer is lost', async () => {
+    const world = await yard();
+    const voice = world.twinTables(TALK);
+    const helper = await world.helper();
+    const { call } = WorkerProcess.prototype;
+    const full = vi.spyOn(WorkerProcess.prototype, 'call').mockImplementation(function (request, options) {
+      const isLend = request[0][4] === 12;
+      return isLend ? Promise.reject(new WorkerFull('no room')) : call.call(this, request, options);
+    });
+    onTestFinished(() => full.mockRestore());
+    await voice.ticks(3);
+    expect(world.warnings).toEqual([expect.stringContaining('helpers rest for this epoch')]);
+    full.mockRestore();
+    await world.clock.pass(EPOCH_MS);
+    await voice.tick();
+    expect(helper.closes).toEqual([]);
+    expect(await world.metric('results_total', { outcome: 'accepted' })).toBe(1);
+  });
+
   test('go on after the worker dies, and no honest helper is blamed', async () => {
     const world = await yard();
     const voice = world.twinTables(TALK);
@@ -97,6 +128,12 @@ describe('small slices', () => {
 describe('large slices', () => {
   const LARGE = { rows: 1001, width: 256, queries: 1536, periodMs: 2400 };
   const FAST = { kbitPerSecond: 1_000_000, speed: 2 ** 25, memoryMib: 24 };
+
+  // These tables are small, so they pay only on a slow server. Its speed is fixed, to keep timing out of the tests.
+  beforeEach(() => {
+    const slow = vi.spyOn(Costs.prototype, 'workMs').mockImplementation((products) => products * 8e-8);
+    return () => slow.mockRestore();
+  });
 
   test('take over the work where they pay, follow replacements and epochs, and survive losing half the helpers', async () => {
     const world = await yard();

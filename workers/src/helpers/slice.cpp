@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "shared/native/product.h"
 #include "workers/src/refusal.h"
@@ -12,23 +13,25 @@
 namespace sotto {
 namespace {
 
-/// Rows are combined in batches of this shape, which stays in the first-level cache.
+/// Rows are combined in batches of this shape, whose runs are long enough to be prefetched.
 constexpr std::size_t kBatchRows = 32;
-constexpr std::size_t kBatchWords = 256;
+constexpr std::size_t kBatchWords = 1024;
 
-/// Adds `sign` times the query's words in `range` to `out`, undoing their split into limbs.
-void addWords(const PackedQuery* query, const Range& range, std::uint32_t sign, std::uint32_t* out) {
+/// Adds the query's words in `range` to `out`, or subtracts them, undoing their split into limbs.
+template <typename Operation>
+void applyWords(const PackedQuery* query, const Range& range, Operation operation,
+                std::uint32_t* __restrict out) {
   if (query == nullptr || query->words() <= range.first) {
     return;
   }
   const std::size_t pairs = divideUp(std::min(range.end, query->words()) - range.first, 2);
-  const std::int32_t* limbs = query->from(range.first);
+  const std::int32_t* __restrict limbs = query->from(range.first);
   const auto widen = [](std::uint32_t limb) { return (limb ^ 0x8000U) - 0x8000U; };
   for (std::size_t pair = 0; pair < pairs; ++pair) {
     const auto lows = static_cast<std::uint32_t>(limbs[2 * pair]);
     const auto highs = static_cast<std::uint32_t>(limbs[(2 * pair) + 1]);
-    out[2 * pair] += sign * (widen(lows & 0xffffU) + (highs << 16));
-    out[(2 * pair) + 1] += sign * (widen(lows >> 16) + (highs & 0xffff0000U));
+    out[2 * pair] = operation(out[2 * pair], widen(lows & 0xffffU) + (highs << 16));
+    out[(2 * pair) + 1] = operation(out[(2 * pair) + 1], widen(lows >> 16) + (highs & 0xffff0000U));
   }
 }
 
@@ -61,7 +64,8 @@ void Slice::reseat(std::span<const Change> changes) {
     least = seat + 1;
     factors.push_back(secret_[seat]);
   }
-  AlignedVector<std::uint32_t> differences(kBatchRows * kBatchWords);
+  AlignedVector<std::uint32_t> differences(std::min(kBatchRows, changes.size()) *
+                                           std::min(kBatchWords, stride_));
   for (std::size_t done = 0; done < changes.size(); done += kBatchRows) {
     const auto batch = changes.subspan(done, std::min(kBatchRows, changes.size() - done));
     for (std::size_t word = 0; word < stride_; word += kBatchWords) {
@@ -70,8 +74,8 @@ void Slice::reseat(std::span<const Change> changes) {
                        .end = std::min(range_.end, range_.first + word + length)};
       std::fill_n(differences.begin(), batch.size() * length, 0);
       for (std::uint32_t* row = differences.data(); const auto& [seat, query] : batch) {
-        addWords(query.get(), part, 1, row);
-        addWords(seats_[seat].get(), part, ~0U, row);
+        applyWords(query.get(), part, std::plus(), row);
+        applyWords(seats_[seat].get(), part, std::minus(), row);
         row += length;
       }
       addCombinations(std::span(factors).subspan(done, batch.size()), differences.data(), length,
