@@ -20,15 +20,17 @@ const WAVES = 4;
 
 const pir = await loadPir();
 
-/** Processor time. */
 interface Cost {
+  /** Prepare and the product, by the worker's own clock. */
+  computeSeconds: number;
+  /** All of each process's processor time. */
   workerSeconds: number;
   coordinatorSeconds: number;
 }
 
 /** One way to read the table, and what it has cost the server so far. */
 class Route {
-  readonly cost: Cost = { workerSeconds: 0, coordinatorSeconds: 0 };
+  readonly cost: Cost = { computeSeconds: 0, workerSeconds: 0, coordinatorSeconds: 0 };
   /** The size of the last real query and its answer. */
   trafficBytes = 0;
   readonly #table: RecordTable;
@@ -81,7 +83,9 @@ class Route {
   async #timed<T>(work: () => Promise<T>): Promise<T> {
     const pid = this.pool.pids[0] as number;
     const [workerBefore, ownBefore] = [cpuSeconds(pid), process.cpuUsage()];
+    const computeBefore = this.pool.computeSeconds;
     const result = await work();
+    this.cost.computeSeconds += this.pool.computeSeconds - computeBefore;
     const { user, system } = process.cpuUsage(ownBefore);
     this.cost.coordinatorSeconds += (user + system) / 1e6;
     this.cost.workerSeconds += cpuSeconds(pid) - workerBefore;
@@ -136,9 +140,14 @@ function figures(single: Route, separate: Route, batched: Route): Figure[] {
       meaning: 'Processor time of worker and coordinator, with Prepare: separate reads over batched',
     },
     {
+      name: 'batchGain64Arithmetic',
+      value: separate.cost.computeSeconds / (batched.cost.computeSeconds / WAVES),
+      meaning: 'The same for Prepare and the product alone, without carrying the queries',
+    },
+    {
       name: 'batchGain64Worker',
       value: separate.cost.workerSeconds / (batched.cost.workerSeconds / WAVES),
-      meaning: 'The same for the worker alone',
+      meaning: 'The same for all that the worker does',
     },
     {
       name: 'separateReadsSeconds',

@@ -140,6 +140,6 @@ test('a handle has one holder, outlasts its key, and can be given up', async () 
   await until('the knock', () => messaging(ada).knocks.length);
 
   await ada.engine.messages.setHandle('');
-  await rounds(2);
+  await rounds(3);
   expect([await find(bo, 'ada.l'), ada.stored.records.get('handle').keys]).toEqual([undefined, []]);
 });

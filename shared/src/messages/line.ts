@@ -87,6 +87,8 @@ class MessageLine implements Session<MessageParcel> {
   readonly #noticeBudget: RateLimit;
   /** Newest first. */
   #visits: Visit[] = [];
+  /** It leaves with the next deposit, since the moment at which the engine has saved it can depend on other things. */
+  #claim: MessageClientFrame | undefined;
   #counts = { sentBytes: 0, receivedBytes: 0 };
 
   constructor(plan: MessagePlan, opening: Opening<MessageEvent>) {
@@ -112,8 +114,10 @@ class MessageLine implements Session<MessageParcel> {
 
   stage(parcel: MessageParcel): void {
     const [visit] = this.#visits;
-    if (parcel.kind === 'request') this.#send(parcel.frame);
-    else if (parcel.round === visit?.duties.round) visit.staged.set(parcel.kind, parcel.bytes);
+    if (parcel.kind !== 'request') {
+      if (parcel.round === visit?.duties.round) visit.staged.set(parcel.kind, parcel.bytes);
+    } else if (parcel.frame.type === 'claim') this.#claim = parcel.frame;
+    else this.#send(parcel.frame);
   }
 
   receive(bytes: Uint8Array, now: Instant): void {
@@ -188,6 +192,8 @@ class MessageLine implements Session<MessageParcel> {
     this.#send({ type: 'deposit', round, tuple });
     if (duties.knock)
       this.#send({ type: 'knock', round, knock: stagedOr(coverKnock(), staged.get('knock')) });
+    if (this.#claim) this.#send(this.#claim);
+    this.#claim = undefined;
     const traffic = { tick: round, ...this.#counts, sample: tuple.slice(0, SAMPLE_BYTES) };
     this.#counts = { sentBytes: 0, receivedBytes: 0 };
     this.#opening.notify({ type: 'traffic', traffic });

@@ -21,7 +21,9 @@ export interface RoomState {
   readonly id: string;
   readonly salt: Uint8Array;
   readonly ownerId: string;
+  /** Empty until the first roster has come. Till then the user doesn't see the group. */
   name: string;
+  readonly sinceMs?: number;
   /** The others, as of the newest roster. */
   members: readonly Member[];
   /** The newest that has been heard of. */
@@ -78,6 +80,7 @@ export class Room {
     if (channel.state.seats > 0 || !fits || ids.size !== seated.length || ids.size > MESSAGE_LIMITS.members)
       return;
     channel.seat(seated);
+    this.#host.history.open(this.state.id);
     for (const older of this.channels)
       if (older.state.epoch < channel.state.epoch) older.keepOnly((id) => ids.has(id));
     if (this.channels.some((newer) => newer.state.epoch > channel.state.epoch && newer.state.seats > 0))
@@ -125,7 +128,7 @@ export class Room {
       channel.changed();
     }
     if (standing === 'removed') this.#drop(this.channels);
-    this.#host.history.notice(this.state.id, notice, this.#host.nowMs);
+    if (this.state.name) this.#host.history.notice(this.state.id, notice, this.#host.nowMs);
     this.changed();
   }
 

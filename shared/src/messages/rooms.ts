@@ -48,7 +48,7 @@ export class Rooms {
         const content = contentOf(arrival);
         if (content?.type === 'roster' && peer.seat === 0) room?.takeRoster(channel, content);
         const name = room?.state.members.find(({ id }) => id === peer.id)?.name ?? 'A former member';
-        if (room) context.file(room.state.id, { id: peer.id, name }, arrival);
+        if (room?.state.name) context.file(room.state.id, { id: peer.id, name }, arrival);
       },
     });
     const epochs = context.records.loaded<RoomChannelState>('epoch/');
@@ -148,6 +148,9 @@ export class Rooms {
     for (const room of this.all) {
       if (room.state.renewals?.length) this.#grantRenewals(room);
       room.tidy();
+      const { id, name, standing, sinceMs = timeMs } = room.state;
+      // The user can't leave a group that they don't see.
+      if (!name && (standing !== 'member' || sinceMs < timeMs)) this.leave(id);
     }
   }
 
@@ -181,12 +184,11 @@ export class Rooms {
   #add(salt: Uint8Array, ownerId: string): Room {
     const id = roomId(salt, ownerId);
     const room = new Room(
-      { id, salt, ownerId, name: '', members: [], epoch: 0, standing: 'member' },
+      { id, salt, ownerId, name: '', members: [], epoch: 0, standing: 'member', sinceMs: this.#host.nowMs },
       [],
       this.#host,
     );
     this.#rooms.set(id, room);
-    this.#host.history.open(id);
     return room;
   }
 
