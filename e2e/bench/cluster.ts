@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DEFAULTS } from '@sotto/coordinator/config';
 import { PACE } from '@sotto/shared/messages/plan';
+import { PROFILES, roundMs } from '@sotto/shared/plan';
 import { percentile } from '../audio/percentile.ts';
 import { Cluster, type ClusterNode } from '../support/cluster.ts';
 import { Crossing, until, untilAlike, within } from '../support/crossing.ts';
@@ -29,6 +30,8 @@ class Drill {
   }
 
   async stopNode(node: ClusterNode, signal: NodeJS.Signals): Promise<number> {
+    // How soon a call resumes depends on where in its round it broke.
+    await sleep(Math.random() * roundMs(PROFILES.talk));
     const sinceMs = Date.now();
     await node.server.halt(signal);
     const seconds = await this.#recovery(sinceMs);
@@ -59,12 +62,14 @@ class Drill {
   }
 
   async #recovery(sinceMs: number): Promise<number> {
-    return (await this.#crossing.recovery(sinceMs, STEADY_MS)) / 1000;
+    const ms = await this.#crossing.recovery(sinceMs, STEADY_MS);
+    if (ms === 0) throw new Error('the fault broke no call, so it was not where the callers were');
+    return ms / 1000;
   }
 
   async #goHome(): Promise<void> {
     await this.#cluster.rebalance();
-    await this.#recovery(Date.now());
+    await this.#crossing.recovery(Date.now(), STEADY_MS);
   }
 }
 

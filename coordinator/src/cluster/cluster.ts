@@ -24,6 +24,8 @@ export interface Cluster {
   share(name: string, service: Service): Service;
   /** Catches up with the journal. Call it once every kind of change is registered, before listening. */
   start(): Promise<void>;
+  /** Call it first when stopping. Features that save as they close then wait only a moment for the journal. */
+  leaving(): void;
   /** Call it once the clients have gone, and before the database closes. */
   close(): Promise<void>;
 }
@@ -53,5 +55,6 @@ export const ALONE: Cluster = {
   failed: new Promise(() => undefined),
   share: (_name, service) => service,
   start: async () => undefined,
+  leaving: () => undefined,
   close: async () => undefined,
 };

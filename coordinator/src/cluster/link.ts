@@ -165,7 +165,7 @@ function authenticators({ servers, credsPath }: NatsConfig): Authenticator[] {
 function explain(error: unknown): string {
   const message = messageOf(error);
   if (/authoriz|authentic/i.test(message)) return `it refused this node's credentials (${message})`;
-  if (/^'tls'/.test(message)) return 'it does not offer TLS';
+  if (/does not support 'tls'/.test(message)) return 'it does not offer TLS';
   if (/certificate|ssl|tls/i.test(message)) {
     return `TLS failed (${message.trim()}). Check --nats-ca, --nats-cert and --nats-key`;
   }

@@ -18,6 +18,8 @@ import { agree, termsOf } from './terms.ts';
  * which sending everyone away would only have made the gap longer.
  */
 export const GRACE_MS = 5000;
+/** How long a node that is stopping waits for its last changes to be stored. */
+const FAREWELL_MS = 3000;
 const CHORE_MS = LEASE_MS / 5;
 /** Trouble comes in bursts, of which one line says enough. */
 const QUIET_MS = 5000;
@@ -38,6 +40,7 @@ export class ClusterNode implements Cluster {
   #fail: (error: Error) => void = () => undefined;
   #started: () => void = () => undefined;
   #grace: NodeJS.Timeout | undefined;
+  #farewell: NodeJS.Timeout | undefined;
   #quietUntilMs = 0;
 
   constructor(config: Config, stores: Stores, parts: ClusterParts) {
@@ -48,6 +51,7 @@ export class ClusterNode implements Cluster {
     this.failed = new Promise((resolve) => {
       this.#fail = (error) => {
         this.#state = 'ended';
+        this.journal.close();
         resolve(error);
       };
     });
@@ -104,15 +108,22 @@ export class ClusterNode implements Cluster {
     void this.#repeat(renew);
     void this.#repeat(() => compact(stores, this.#parts.database));
     const prepared = Promise.all([caughtUp, renew(), sleep(LISTEN_TICKS * this.#config.profile.tickMs)]);
-    const outcome = await Promise.race([prepared, this.failed]);
-    if (outcome instanceof Error) throw new OperatorError(outcome.message);
+    const outcome = await Promise.race([prepared, this.failed]).catch((error: Error) => error);
+    if (outcome instanceof Error) throw new OperatorError(`can't join the cluster: ${outcome.message}`);
+  }
+
+  leaving(): void {
+    this.#state = 'ended';
+    this.#farewell ??= setTimeout(() => this.journal.close(), FAREWELL_MS);
   }
 
   async close(): Promise<void> {
     const { link } = this.#stores;
-    this.#state = 'ended';
+    this.leaving();
     this.#stopping.abort();
-    await this.journal.close();
+    await this.journal.flush();
+    this.journal.close();
+    clearTimeout(this.#farewell);
     // Failing that, they expire.
     await this.#leases.releaseAll().catch(() => undefined);
     await link.close();

@@ -8,7 +8,7 @@ import { type Batch, type Change, decodeBatch, MAX_KIND_BYTES } from './batch.ts
 import { Outdated } from './cluster.ts';
 import { Outbox, type Outcome } from './outbox.ts';
 import { type Position, readPosition, standingOf } from './position.ts';
-import { JOURNAL, REQUEST_TIMEOUT_MS, type Stores } from './stores.ts';
+import { JOURNAL, type Stores } from './stores.ts';
 
 /** So many of the longest messages are a quarter of the 64 MiB that NATS lets a reader fall behind. */
 export const MESSAGES_IN_FLIGHT = 32;
@@ -96,10 +96,13 @@ export class StreamJournal implements Journal {
     }
   }
 
-  /** Gives the changes that are still here a moment to leave. */
-  async close(): Promise<void> {
-    const impatient = sleep(REQUEST_TIMEOUT_MS, undefined, { ref: false });
-    await this.#stores.link.during(Promise.race([this.#outbox.flush(), impatient])).catch(() => undefined);
+  /** Resolves once JetStream has this node's changes, or the link is down, or the journal is closed. */
+  async flush(): Promise<void> {
+    await this.#stores.link.during(this.#outbox.flush()).catch(() => undefined);
+  }
+
+  /** Changes that still wait are rejected. */
+  close(): void {
     this.#closed = true;
     this.#outbox.close();
     this.#messages?.stop();

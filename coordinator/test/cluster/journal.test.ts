@@ -78,6 +78,7 @@ test('a node that cannot apply a change stops there, and skips nothing', async (
   await a.write(long);
   expect((await full.cluster.failed).message).toMatch(/can't apply message 1 .* disk is full/);
   expect(full.cluster.ready).toBe(false);
+  await expect(full.write('more')).rejects.toThrow('the journal is closed');
   await full.close();
   const older = await notebook(nats, { data: full.data });
   expect(older.notes()).toEqual([long]);
@@ -104,6 +105,16 @@ test('while NATS is away, changes wait up to a bound and for a minute', async ()
   await nats.resume();
   await node.write('after');
   expect(node.notes()).toEqual(['after']);
+});
+
+test('a node that stops stores its last changes, and does not wait long for a NATS that is away', async () => {
+  const nats = await testNats();
+  const [a, b] = [await notebook(nats), await notebook(nats)];
+  await Promise.allSettled([a.write('last words'), a.close()]);
+  await eventually(b.notes).toEqual(['last words']);
+  await nats.halt();
+  b.cluster.leaving();
+  await expect(b.write('unheard')).rejects.toThrow('this node is stopping');
 });
 
 test('a full journal is trimmed behind a snapshot, from which new and absent nodes catch up', async () => {
