@@ -1,5 +1,5 @@
 /** The last rounds' tuples, and the one private read of them that each client makes in a round. */
-import { randomFillSync } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { messageServerFrames } from '@sotto/shared/messages/frames';
 import {
   LABEL_BYTES,
@@ -48,15 +48,18 @@ export class LiveTable {
 
   /** Makes the table of `round`. Reads of the one before that still wait are dropped. */
   turn(round: number): void {
-    const fromMs = (round - LATE_ROUNDS) * this.#plan.roundMs;
-    // In the order of their labels, so that a row's number says nothing of whose it is.
-    const entries = [...this.#coming.values()]
-      .filter(({ timeMs }) => timeMs >= fromMs)
-      .sort((a, b) => Buffer.compare(a.bytes, b.bytes));
+    const { roundMs } = this.#plan;
+    const entries = [...this.#coming.values()].filter(
+      ({ timeMs }) => timeMs >= (round - LATE_ROUNDS) * roundMs,
+    );
     this.#coming.clear();
-    const rows = (Math.ceil(entries.length / ROW_STEP) || 1) * ROW_STEP;
-    const records = randomFillSync(Buffer.allocUnsafe(rows * TUPLE_BYTES), entries.length * TUPLE_BYTES);
-    const labels = randomFillSync(new Uint8Array(rows * LABEL_BYTES));
+    while (entries.length === 0 || entries.length % ROW_STEP > 0) {
+      entries.push({ slot: 0, timeMs: round * roundMs, bytes: randomBytes(TUPLE_BYTES) });
+    }
+    // In the order of their labels, so that a row's number says nothing of whose it is, or whether it is padding.
+    entries.sort((a, b) => Buffer.compare(a.bytes, b.bytes));
+    const records = Buffer.alloc(entries.length * TUPLE_BYTES);
+    const labels = new Uint8Array(entries.length * LABEL_BYTES);
     for (const [row, entry] of entries.entries()) {
       writeRecord(records, row * TUPLE_BYTES, entry);
       labels.set(entry.bytes.subarray(0, LABEL_BYTES), row * LABEL_BYTES);
