@@ -231,8 +231,10 @@ function readSecret(path: string, setting: string): string {
 function describe(issue: z.core.$ZodIssue, label: Label): string {
   if (issue.path.length === 0) return issue.message;
   const input = typeof issue.input === 'object' ? JSON.stringify(issue.input) : `"${String(issue.input)}"`;
-  // A URL may hold a password.
-  return `${label(issue.path[0] as SettingName)} ${issue.message}, but is ${input.replace(/[^"/]*@/g, '…@')}`;
+  const name = issue.path[0] as SettingName;
+  // Such a URL may hold a password, and in a malformed one there is no telling where.
+  if (name === 'nats') return `${label(name)} ${issue.message}`;
+  return `${label(name)} ${issue.message}, but is ${input.replace(/[^"/]*@/g, '…@')}`;
 }
 
 const loopback = new BlockList();

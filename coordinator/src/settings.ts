@@ -57,7 +57,7 @@ const origin = text
   })
   .transform((value) => new URL(value).origin);
 const natsUrl = text.refine((value) => /^(nats|tls):\/\/[^/]+\/?$/.test(value) && URL.canParse(value), {
-  error: 'must be URLs like nats://host:4222 or tls://host:4222',
+  error: 'must be URLs like nats://host:4222 or tls://host:4222, with any password percent-encoded',
 });
 
 export interface Setting<Schema extends z.ZodType = z.ZodType> {

@@ -47,7 +47,7 @@ test.each([
   [{ trustedProxies: '0.0.0.0/0' }, '--trusted-proxies'],
   [{ allowedOrigins: '*' }, '--allowed-origins must be origins'],
   [{ allowedOrigins: 'https://example.org/app' }, '--allowed-origins must be origins'],
-  [{ nats: 'http://me:secret@host' }, /--nats must be .* but is "http:..…@host"/],
+  [{ nats: 'nats://me:secret/secret,secret@host' }, /^--nats must be (?![\s\S]*secret)/],
   [{ nodeName: 'a' }, '--node-name needs --nats'],
   [{ nats: 'nats://a', natsCreds: 'missing' }, "can't read --nats-creds"],
   [{ metricsHost: '::1' }, '--metrics-host needs --metrics-port'],

@@ -27,6 +27,8 @@ function keyStartingWith(database: Database, given: string): string {
       `"${given}" is not an account's key. Give at least its first 8 characters, from \`sotto accounts list\``,
     );
   }
+  // Its owner may have deleted the account to escape a ban.
+  if (start.length === 64) return start;
   const [key, other] = database
     .prepare<[string], string>(`SELECT key FROM (${LISTED}) WHERE key LIKE ? LIMIT 2`)
     .pluck()

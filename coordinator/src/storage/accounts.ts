@@ -42,6 +42,7 @@ export class Accounts {
   readonly #enable: (key: string) => Promise<void>;
   readonly #remove: (key: string) => Promise<void>;
   readonly #listeners = new Set<(publicKey: Uint8Array) => void>();
+  readonly #removalListeners = new Set<(publicKey: Uint8Array) => void>();
   readonly #enrolling = new Set<string>();
   readonly #vouched = new Set<string>();
 
@@ -78,9 +79,12 @@ export class Accounts {
     this.#enable = registerJson(journal, 'accounts.enable', (key: string) =>
       run('DELETE FROM bans WHERE public_key = ?', key),
     );
-    this.#remove = registerJson(journal, 'accounts.remove', (key: string) =>
-      run('DELETE FROM accounts WHERE public_key = ?', key),
-    );
+    this.#remove = registerJson(journal, 'accounts.remove', (key: string) => {
+      run('DELETE FROM accounts WHERE public_key = ?', key);
+      // Later still, so that whoever asked is told first.
+      for (const listener of this.#removalListeners)
+        setImmediate(() => listener(Uint8Array.from(bytes(key))));
+    });
   }
 
   /** The id of the key's account, if it has one. */
@@ -143,6 +147,11 @@ export class Accounts {
   /** The listener runs on every node, whichever of them was told to disable the key. */
   onDisabled(listener: (publicKey: Uint8Array) => void): void {
     this.#listeners.add(listener);
+  }
+
+  /** Likewise. A connection that outlived its account could not be found and disabled. */
+  onRemoved(listener: (publicKey: Uint8Array) => void): void {
+    this.#removalListeners.add(listener);
   }
 
   disable(publicKey: Uint8Array): Promise<void> {
