@@ -64,7 +64,8 @@ interface LogProps {
 }
 
 function Log({ messages, inGroup, soughtId }: LogProps): JSX.Element {
-  const lastOwn = messages.findLast(isOwn);
+  // Nobody is told that they may leave while anything still waits.
+  const toExplain = messages.findLast(({ state }) => state === 'waiting') ?? messages.findLast(isOwn);
   const dayOf = (message?: MessageView): string | undefined =>
     message && new Date(message.timeMs).toDateString();
   return (
@@ -80,7 +81,7 @@ function Log({ messages, inGroup, soughtId }: LogProps): JSX.Element {
               <Bubble
                 message={message}
                 signed={inGroup && (newDay || before?.author?.id !== message.author?.id)}
-                explained={message === lastOwn && message.state !== 'delivered'}
+                explained={message === toExplain && message.state !== 'delivered'}
                 found={message.id === soughtId}
               />
             </Fragment>

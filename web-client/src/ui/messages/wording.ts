@@ -4,7 +4,8 @@ import { formatCount, formatSpan, isolate } from '../format.ts';
 import { safeFileName } from './files.ts';
 
 export const STATE_MEANINGS = {
-  waiting: 'Not all of it has left this device. Stay online, or the rest goes on your next visit.',
+  waiting:
+    'Not all of it has left this device. It goes while you are online, now or on your next visit. More than a few KB needs them online too.',
   sent: 'The server holds it, sealed, so you can close Sotto. It arrives when they are next online.',
   delivered: 'It has reached their device. Nobody is told when a message is read.',
 } as const;
