@@ -1,6 +1,7 @@
 /** A proxy in front of a real server that keeps one browser's frames on the call socket and on the helper's. */
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
+import { OFFER_CODE } from '@sotto/shared/datagrams/signals';
 import { fromHelper, HELPER_PATH, toHelper } from '@sotto/shared/helpers/frames';
 import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
 import { SOCKET_PATH } from '@sotto/shared/wire/frames';
@@ -52,7 +53,8 @@ export async function startTap(cast, target) {
   const sockets = new WebSocketServer({ server: http });
   sockets.on('connection', (client, { url }) => {
     const server = new WebSocket(target.replace(/^http/, 'ws') + url);
-    const keeping = (codec) => (bytes) => tap.calls.push({ ...codec.decode(bytes), atMs: performance.now() });
+    const keeping = (codec) => (bytes) =>
+      bytes[0] === OFFER_CODE || tap.calls.push({ ...codec.decode(bytes), atMs: performance.now() });
     const [down, up] =
       url === HELPER_PATH
         ? helperReaders()

@@ -9,22 +9,22 @@ std::vector<Operand::Piece> Operand::piecesOf(const Range& range) {
   std::vector<Piece> pieces;
   const Range keys{.first = range.first, .end = std::min(range.end, kKeyWords)};
   if (keys.first < keys.end) {
-    pieces.push_back({.first = keys.first, .matrix = &cut(version_->prepared.keyRows, 0, keys)});
+    pieces.push_back({.first = keys.first, .matrix = cut(&version_->prepared.keyRows, 0, keys)});
   }
   const Range table{.first = std::max(range.first, kKeyWords), .end = std::min(range.end, rows())};
   if (table.first < table.end) {
-    pieces.push_back({.first = table.first, .matrix = &cut(version_->rows, kKeyWords, table)});
+    pieces.push_back({.first = table.first, .matrix = cut(&version_->rows, kKeyWords, table)});
   }
   return pieces;
 }
 
-const PackedMatrix& Operand::cut(const PackedMatrix& whole, std::size_t offset, const Range& range) {
-  if (range.size() == whole.rows()) {
+const PackedMatrix* Operand::cut(const PackedMatrix* whole, std::size_t offset, const Range& range) {
+  if (range.size() == whole->rows()) {
     return whole;
   }
   const std::pair key(range.first, range.end);
   if (const auto found = cuts_.find(key); found != cuts_.end()) {
-    return found->second;
+    return &found->second;
   }
   constexpr std::size_t kRowsAtOnce = 256;
   const std::size_t evenRows = 2 * divideUp(range.size(), 2);
@@ -35,11 +35,11 @@ const PackedMatrix& Operand::cut(const PackedMatrix& whole, std::size_t offset, 
     const std::size_t count = std::min(PackedMatrix::kPanelColumns, columns() - column);
     for (std::size_t row = 0; row < evenRows; row += kRowsAtOnce) {
       const std::size_t height = std::min(kRowsAtOnce, evenRows - row);
-      whole.getColumns(range.first - offset + row, height, column, count, panel.data(), kRowsAtOnce);
+      whole->getColumns(range.first - offset + row, height, column, count, panel.data(), kRowsAtOnce);
       part.setColumns(row, height, column, count, panel.data(), kRowsAtOnce);
     }
   }
-  return cuts_.emplace(key, std::move(part)).first->second;
+  return &cuts_.emplace(key, std::move(part)).first->second;
 }
 
 }  // namespace sotto

@@ -50,7 +50,7 @@ class Operand {
   std::vector<Piece> piecesOf(const Range& range);
 
  private:
-  const PackedMatrix& cut(const PackedMatrix& whole, std::size_t offset, const Range& range);
+  const PackedMatrix* cut(const PackedMatrix* whole, std::size_t offset, const Range& range);
 
   std::shared_ptr<const Version> version_;
   std::map<std::pair<std::size_t, std::size_t>, PackedMatrix> cuts_;
