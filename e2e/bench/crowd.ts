@@ -36,6 +36,7 @@ export interface Result extends Outcome {
   /** Percentages of one core. */
   readonly cpu: { readonly coordinator: number; readonly workers: number; readonly generator: number };
   readonly serverMib: number;
+  readonly refusals: number;
 }
 
 const peakMib = (pid: number): number =>
@@ -57,7 +58,12 @@ export async function trial({ flags, seconds, ...options }: Trial): Promise<Resu
     if (wrongFrames > 0)
       throw new Error(`${wrongFrames} of ${checkedFrames} frames were wrong, among ${clients} clients`);
     const serverMib = [pid, ...workerPids].reduce((sum, each) => sum + peakMib(each), 0);
-    return { ...outcome, cpu: { coordinator, workers, generator }, serverMib };
+    return {
+      ...outcome,
+      cpu: { coordinator, workers, generator },
+      serverMib,
+      refusals: crowd.losses.get('4005 the server is full') ?? 0,
+    };
   } finally {
     crowd?.stop();
     await server.stop();
@@ -90,6 +96,7 @@ export const run: Benchmark = async (progress) => {
   const talk = await mostInTalk(progress);
   progress(`${OVERLOAD.clients} clients at a server that takes fewer`);
   const overload = await trial(OVERLOAD);
+  if (overload.refusals === 0) progress('This machine took them all, so it was not overloaded');
   progress(`${BY_DATAGRAMS.clients} clients with data channels`);
   const datagrams = await trial(BY_DATAGRAMS).finally(releaseChannels);
   if (datagrams.datagramShare < 0.9)
@@ -130,7 +137,23 @@ export const run: Benchmark = async (progress) => {
       value: overload.clients,
       meaning: `Let in, of ${OVERLOAD.clients} that kept trying`,
     },
-    { name: 'overloadLatencyMsP99', value: overload.latencyMsP99, meaning: 'For those let in' },
-    { name: 'overloadMissedShare', value: overload.missedShare, meaning: 'For those let in' },
+    {
+      name: 'overloadRefusals',
+      value: overload.refusals,
+      atLeast: 1,
+      meaning: 'Tries that were told that the server is full',
+    },
+    {
+      name: 'overloadLatencyMsP99',
+      value: overload.latencyMsP99,
+      atMost: PROFILES.talk.tickMs,
+      meaning: 'For those let in',
+    },
+    {
+      name: 'overloadMissedShare',
+      value: overload.missedShare,
+      atMost: MOST_MISSED,
+      meaning: 'For those let in',
+    },
   ];
 };

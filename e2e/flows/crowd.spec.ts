@@ -24,7 +24,10 @@ test('two people hear each other amid a crowd that fills the server, in the crow
   await ana.call('Ben');
   await ben.expectPhase('incoming', PATIENCE_MS);
   await ben.answer();
-  await Promise.all([crowd.settled(), ...[ana, ben].map((user) => user.expectPhase('talking', PATIENCE_MS))]);
+  await Promise.all([
+    crowd.settled(0),
+    ...[ana, ben].map((user) => user.expectPhase('talking', PATIENCE_MS)),
+  ]);
 
   const [outcome] = await Promise.all([crowd.measure(3), expectHeard(ana, ben)]);
   await expectHeard(ben, ana);

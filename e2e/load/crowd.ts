@@ -29,6 +29,8 @@ const JOIN_STEP_MS = 20;
 const RETRY_MS = 4000;
 /** For the server to finish taking memory for everyone's first queries. */
 const SETTLING_MS = 2000;
+/** A server raises its limit in steps, 12 s apart. It is taken to be full once nobody has got in for this long. */
+const REFUSED_PATIENCE_MS = 18_000;
 const HELLO_PATIENCE_MS = 15_000;
 
 export class Crowd {
@@ -103,14 +105,14 @@ export class Crowd {
   }
 
   /** Resolves when all who can get in are in and answered, or else when those who aren't have had long enough. */
-  async settled(): Promise<void> {
+  async settled(refusedMs: number = REFUSED_PATIENCE_MS): Promise<void> {
     const { channels } = this.plan;
     // A table grows in `channels` + 2 rounds at most, and a client needs as many to fill its channels.
-    const patienceMs = 2 * RETRY_MS + 2 * (channels + 2) * roundMs(this.plan);
+    const patienceMs = refusedMs + RETRY_MS + 2 * (channels + 2) * roundMs(this.plan);
     for (;;) {
       const quietMs = Date.now() - this.#welcomedAtMs;
       const isSettled = ({ state, ready }: Client): boolean =>
-        ready || (state === 'offline' && quietMs > RETRY_MS);
+        ready || (state === 'offline' && quietMs > refusedMs);
       if (quietMs > patienceMs || this.#clients.every(isSettled)) break;
       await sleep(100);
     }

@@ -25,7 +25,7 @@ async function serve(...flags) {
 async function gather(options) {
   const crowd = await Crowd.start({ sample: 3, ...options });
   cleanups.unshift(() => crowd.stop());
-  await crowd.settled();
+  await crowd.settled(4000);
   return crowd;
 }
 
@@ -89,7 +89,9 @@ test.concurrent('answers that are spoiled count as wrong, and those that are dro
     sample: 2,
     joinsPerSecond: 5,
   });
-  expect(await countUntil(crowd, ({ missedShare }) => missedShare === 0)).toMatchObject({ wrongFrames: 0 });
+  expect(
+    await countUntil(crowd, ({ wrongFrames, missedShare }) => wrongFrames > 0 || missedShare === 0),
+  ).toMatchObject({ wrongFrames: 0 });
   fault = 'drop';
   expect((await countUntil(crowd, ({ missedShare }) => missedShare <= 0.25)).missedShare).toBe(0.25);
   fault = 'spoil';

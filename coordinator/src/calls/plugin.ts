@@ -43,7 +43,7 @@ export async function callsPlugin(
   const hub = new Hub({ ...services, service, line: { claimPriority, notice: WAITING } });
   const close = async (tick: number): Promise<void> => {
     await hub.tick(tick);
-    admission.finished(now() - tickTimeMs(profile, tick));
+    admission.finished(now() - tickTimeMs(profile, tick), switchboard.queryRows);
   };
   const stopClock = startClock(profile.tickMs, (tick) => void close(tick).catch(services.crashed));
   app.addHook('onClose', async () => stopClock());

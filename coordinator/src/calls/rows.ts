@@ -92,9 +92,9 @@ export class LocalRows implements Rows {
     const table = randomFillSync(new Uint8Array(this.capacity.rows * width));
     for (const [source, { row, mirror }] of this.#seating.seats) {
       const content = take(source);
-      if (!content) continue;
-      table.set(content, row * width);
-      if (mirrored && mirror !== undefined) table.set(content, mirror * width);
+      if (content) table.set(content, row * width);
+      // Random filler too, or a mirror would show whether the upload had arrived.
+      if (mirrored && mirror !== undefined) table.copyWithin(mirror * width, row * width, (row + 1) * width);
     }
     return table;
   }

@@ -60,6 +60,11 @@ export class Switchboard implements Service {
     this.#rows = options.rows ?? new LocalRows(options);
   }
 
+  /** The rows that a new query covers. In a cluster they are for every node's clients. */
+  get queryRows(): number {
+    return this.#rows.capacity.queryRows;
+  }
+
   join(peer: Peer): Member {
     peer.supersede();
     const excess = this.#seated.size + this.#waiting.size - this.#rows.limit;

@@ -1,6 +1,7 @@
 /** The server's capacity at work: it measures the machine, hands out places, follows the ticks, and exports metrics. */
 import type { Server } from 'node:http';
 import { availableParallelism, totalmem } from 'node:os';
+import { performance } from 'node:perf_hooks';
 import type { PirScheme } from '@sotto/shared/pir';
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import type { Config } from '../config.ts';
@@ -20,7 +21,7 @@ export interface Admission {
   /** Gets the cost of each voice tick that had anyone to answer. */
   measured(cost: PublishReport): void;
   /** A voice tick's last answer has left, so long after the tick closed. */
-  finished(afterMs: number): void;
+  finished(afterMs: number, queryRows: number): void;
 }
 
 export interface AdmissionOptions {
@@ -31,6 +32,8 @@ export interface AdmissionOptions {
 }
 
 const TICK_SECONDS = [0.005, 0.01, 0.02, 0.04, 0.08, 0.12, 0.16, 0.24, 0.36, 0.48, 1, 2.4];
+/** A tick with more arrivals than this is busy with handshakes, which says nothing of what the crowd will cost. */
+const RUSH_PER_SECOND = 200;
 /** A process measures itself once. */
 const SPEEDS = new Map<PirScheme, Promise<Speed>>();
 
@@ -90,6 +93,9 @@ export async function startAdmission({ config, metrics, log, server }: Admission
 
   let loop = performance.eventLoopUtilization();
   let workerShare = 0;
+  /** Those who wait for a row, or only send messages, hold a place but put no load on a tick. */
+  let served = 0;
+  let takenBefore = 0;
   return {
     take(account, claimPriority) {
       const place = places.take(account, claimPriority);
@@ -102,18 +108,21 @@ export async function startAdmission({ config, metrics, log, server }: Admission
       work.inc({ step: 'product' }, productMs / 1000);
       answers.inc({ outcome: 'answered' }, answered);
       answers.inc({ outcome: 'skipped' }, skipped);
+      served = answered + skipped;
       workerShare = (prepareMs + productMs) / tickMs;
     },
-    finished(afterMs) {
+    finished(afterMs, queryRows) {
       const before = loop;
       loop = performance.eventLoopUtilization();
       // A tick that ends in time may only have been waiting, for helpers or for a cluster's rows.
       const overrun = afterMs > tickMs ? 1 : 0;
       const loopCores = performance.eventLoopUtilization(loop, before).utilization || 0;
       busyShare = Math.max(overrun, loadOf({ workerCores: workerShare * threads, loopCores }, machine.cores));
-      workerShare = 0;
       ticks.observe(Math.max(0, afterMs) / 1000);
-      governor.observe(places.taken, channels.taken, busyShare);
+      const isRush = places.taken - takenBefore > (RUSH_PER_SECOND * tickMs) / 1000;
+      governor.follow(queryRows);
+      governor.observe(served, channels.taken, isRush ? undefined : busyShare);
+      [workerShare, served, takenBefore] = [0, 0, places.taken];
       channels.enforce();
       places.advance();
     },

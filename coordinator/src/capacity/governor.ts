@@ -41,11 +41,12 @@ export interface GovernorOptions {
 
 export class Governor {
   /** What the memory allows, within the operator's cap. */
-  readonly byMemory: number;
+  byMemory = 0;
   /** What the model says that the cores allow, within that. */
-  readonly bySpeed: number;
+  bySpeed = 0;
   readonly #options: GovernorOptions;
-  readonly #floor: number;
+  #floor = 0;
+  #tableRows = 0;
   /** For each recent tick, the people online, and how busy it was over how busy the model says. */
   readonly #samples: { readonly users: number; readonly ratio: number }[] = [];
   readonly #window: number;
@@ -53,16 +54,23 @@ export class Governor {
   #channelLimit: number;
 
   constructor(options: GovernorOptions) {
-    const { profile, maxRows, machine, minUsers = FEW_USERS[profile.scheme] } = options;
     this.#options = options;
-    this.#window = Math.max(LEAST_SAMPLES, Math.ceil(WINDOW_MS / profile.tickMs));
+    this.#window = Math.max(LEAST_SAMPLES, Math.ceil(WINDOW_MS / options.profile.tickMs));
+    this.follow(options.minRows);
+    this.#limit = this.bySpeed;
+    this.#channelLimit = this.#channelsAt(0, 1);
+  }
+
+  /** Takes the table's real size, which in a cluster is more than this node's people need. */
+  follow(tableRows: number): void {
+    if (tableRows === this.#tableRows) return;
+    this.#tableRows = tableRows;
+    const { profile, maxRows, machine, minUsers = FEW_USERS[profile.scheme] } = this.#options;
     const fitting = mostUsers(maxRows, (users) => fitsMemory(this.#demand(users), machine));
     // The base of the model is generous, and must not close a small machine altogether.
     this.byMemory = Math.max(fitting, Math.min(maxRows, FEW_USERS.fastpir));
     this.#floor = Math.min(minUsers, this.byMemory);
     this.bySpeed = this.#usersAt(1);
-    this.#limit = this.bySpeed;
-    this.#channelLimit = this.#channelsAt(0, 1);
   }
 
   get limit(): number {
@@ -74,10 +82,10 @@ export class Governor {
     return this.#channelLimit;
   }
 
-  /** Takes one tick: who was online, and how busy it was, in the sense of `loadOf`. */
-  observe(users: number, dataChannels: number, busyShare: number): void {
+  /** Takes one tick: who was served, and how busy it was in the sense of `loadOf`, unless it was no ordinary one. */
+  observe(users: number, dataChannels: number, busyShare: number | undefined): void {
     const samples = this.#samples;
-    samples.push({ users, ratio: busyShare / this.#load(users, dataChannels) });
+    if (busyShare !== undefined) samples.push({ users, ratio: busyShare / this.#load(users, dataChannels) });
     if (users < this.#floor) samples.length = 0;
     if (samples.length > this.#window) samples.shift();
 
@@ -111,8 +119,8 @@ export class Governor {
   }
 
   #demand(users: number, dataChannels: number = 0): Demand {
-    const { profile, messageRoundMs, minRows, maxRows, speed } = this.#options;
-    const rows = Math.min(maxRows, Math.max(minRows, Math.ceil(users / TABLE_FILL)));
+    const { profile, messageRoundMs, maxRows, speed } = this.#options;
+    const rows = Math.min(maxRows, Math.max(this.#tableRows, Math.ceil(users / TABLE_FILL)));
     return totalDemand({ profile, messageRoundMs, users, dataChannels, rows }, speed);
   }
 }

@@ -52,8 +52,11 @@ export class Connection implements ServerTransportListener {
   /** When its queue was last seen empty or shorter, and how long that was at the last look. */
   #drainedAtMs: number;
   #lastQueuedBytes = 0;
+  /** A frame has found the queue empty since then. Under TLS it never is just after one. */
+  #emptied = false;
   /** False while one answer at most is unsent. Asking thousands of idle sockets would take milliseconds a tick. */
   #mayBeQueued = false;
+  #largestFrameBytes = 0;
   readonly #rate: RateLimit;
 
   constructor(transport: ServerTransport, context: ConnectionContext) {
@@ -74,8 +77,13 @@ export class Connection implements ServerTransportListener {
     this.send(serverFrames.encode(this.#hello), 'reliable');
   }
 
-  get queuedBytes(): number {
-    return this.#transport.queuedBytes;
+  get network(): string | undefined {
+    return this.#transport.network;
+  }
+
+  /** The unsent bytes at the last review, beyond its largest frame, which even a healthy client may be taking. */
+  get backlogBytes(): number {
+    return this.#open ? Math.max(0, this.#lastQueuedBytes - this.#largestFrameBytes) : 0;
   }
 
   /** Replaces the member that it signed in as, which only waited. */
@@ -112,26 +120,27 @@ export class Connection implements ServerTransportListener {
     this.#transport.close(code, reason);
   }
 
-  /** Closes the connection if it has been silent or stalled too long. Otherwise it returns the unsent bytes. */
-  review(nowMs: number): number {
+  /** Closes the connection if it has been silent or stalled too long. */
+  review(nowMs: number): void {
     // One that waits for room has nothing to say.
     if (this.#member?.waiting) this.#heardAtMs = nowMs;
     const { silenceMs } = this.#member ? this.#context.service : CONNECTION_LIMITS;
     const queuedBytes = this.#mayBeQueued ? this.#transport.queuedBytes : 0;
     this.#mayBeQueued = queuedBytes > 0;
-    if (queuedBytes === 0 || queuedBytes < this.#lastQueuedBytes) this.#drainedAtMs = nowMs;
+    if (this.#emptied || queuedBytes === 0 || queuedBytes < this.#lastQueuedBytes) this.#drainedAtMs = nowMs;
     this.#lastQueuedBytes = queuedBytes;
+    this.#emptied = false;
     if (nowMs - this.#heardAtMs > silenceMs) {
       this.close(CLOSE.tooSlow, `nothing came for ${silenceMs / 1000} s`);
     } else if (nowMs - this.#drainedAtMs > CONNECTION_LIMITS.stalledMs)
       this.close(CLOSE.tooSlow, NOT_READING);
-    return this.#open ? queuedBytes : 0;
   }
 
   send(bytes: Uint8Array, delivery: Delivery): void {
     if (!this.#hasRoom(bytes, delivery)) return;
     this.#transport.send(bytes, delivery);
     this.#mayBeQueued = true;
+    this.#largestFrameBytes = Math.max(this.#largestFrameBytes, bytes.length);
   }
 
   lend(bytes: Uint8Array): void {
@@ -142,6 +151,7 @@ export class Connection implements ServerTransportListener {
     if (!this.#open) return false;
     const { queuedBytes } = this.#transport;
     this.#mayBeQueued = queuedBytes > 0;
+    this.#emptied ||= queuedBytes === 0;
     if (queuedBytes > CONNECTION_LIMITS.queuedBytes) this.close(CLOSE.tooSlow, NOT_READING);
     return (
       this.#open && (delivery === 'reliable' || queuedBytes <= CONNECTION_LIMITS.queuedAnswers * bytes.length)

@@ -15,7 +15,7 @@ import { Rejection, type ServerTransport, type ServerTransportListener } from '.
 export const HUB_LIMITS = {
   /** Connections that are not yet any account's own. Past this the oldest goes, so idle ones keep nobody out. */
   opening: 1024,
-  /** Unsent bytes over all connections, besides each account's allowance. Past this the furthest behind go. */
+  /** Unsent bytes over all connections, besides an allowance and one frame each. Past this the furthest behind go. */
   queuedBytes: 2 ** 26,
 } as const;
 
@@ -75,13 +75,11 @@ export class Hub {
         for (const held of [this.#connections, this.#opening, this.#inLine]) held.delete(connection);
       },
     };
-    options.accounts.onDisabled((accountKey) => {
-      const { code, message } = disabledRejection();
-      const account = hexOf(accountKey);
-      for (const [connection, visit] of this.#connections) {
-        if (visit?.account === account) connection.close(code, message);
-      }
-    });
+    const { code, message } = disabledRejection();
+    options.accounts.onDisabled((accountKey) => this.#dismiss(accountKey, code, message));
+    options.accounts.onRemoved((accountKey) =>
+      this.#dismiss(accountKey, CLOSE.shutdown, 'this account was removed'),
+    );
   }
 
   accept(transport: ServerTransport): ServerTransportListener {
@@ -100,9 +98,12 @@ export class Hub {
     const { service, line, now } = this.#options;
     const answered = service.close(tick);
     const nowMs = now();
-    let queuedBytes = 0;
-    for (const connection of this.#connections.keys()) queuedBytes += connection.review(nowMs);
-    this.#shed(queuedBytes - HUB_LIMITS.queuedBytes - this.#byAccount.size * UNSENT_BYTES_PER_USER);
+    let backlogBytes = 0;
+    for (const connection of this.#connections.keys()) {
+      connection.review(nowMs);
+      backlogBytes += connection.backlogBytes;
+    }
+    this.#shed(backlogBytes - HUB_LIMITS.queuedBytes - this.#byAccount.size * UNSENT_BYTES_PER_USER);
 
     for (const [connection, peer] of this.#inLine) {
       if (this.#connections.get(connection)?.place?.granted) {
@@ -136,11 +137,18 @@ export class Hub {
     return IN_LINE;
   }
 
+  #dismiss(accountKey: Uint8Array, code: number, reason: string): void {
+    const account = hexOf(accountKey);
+    for (const [connection, visit] of this.#connections) {
+      if (visit?.account === account) connection.close(code, reason);
+    }
+  }
+
   #shed(excessBytes: number): void {
     if (excessBytes <= 0) return;
     let left = excessBytes;
-    for (const connection of [...this.#connections.keys()].sort((a, b) => b.queuedBytes - a.queuedBytes)) {
-      left -= connection.queuedBytes;
+    for (const connection of [...this.#connections.keys()].sort((a, b) => b.backlogBytes - a.backlogBytes)) {
+      left -= connection.backlogBytes;
       connection.close(CLOSE.tooSlow, 'the client is too far behind for a busy server');
       if (left <= 0) return;
     }
@@ -150,6 +158,7 @@ export class Hub {
     const { accounts, now } = this.#options;
     return {
       accountKey,
+      network: connection.network,
       proof,
       supersede: () => {
         const account = this.#connections.get(connection)?.account;

@@ -4,6 +4,8 @@ import type { Delivery } from '@sotto/shared/wire/frames';
 /** A client that has proved its key. */
 export interface Peer {
   readonly accountKey: Uint8Array;
+  /** Where it is, as limits are counted. Absent for loopback and simulations. */
+  readonly network: string | undefined;
   /** The server's signature over the opening exchange, for the welcome. */
   readonly proof: Uint8Array;
   /** Ends the account's older connection to this service, if it has one. */

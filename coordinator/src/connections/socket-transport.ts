@@ -14,11 +14,13 @@ const HEADER = { bytes: 4, binary: 0x82, least: 126, most: 0xffff } as const;
 let spare: Buffer | undefined;
 
 export class SocketTransport implements ServerTransport {
+  readonly network: string | undefined;
   readonly #socket: WebSocket;
   readonly #stream: Writable;
 
   /** `stream` is the one under `socket`. Without compression, `ws` queues nothing of its own in front of it. */
-  constructor(socket: WebSocket, stream: Writable) {
+  constructor(socket: WebSocket, stream: Writable, network?: string) {
+    this.network = network;
     this.#socket = socket;
     this.#stream = stream;
   }

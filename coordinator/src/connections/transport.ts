@@ -2,6 +2,8 @@
 import type { Delivery } from '@sotto/shared/wire/frames';
 
 export interface ServerTransport {
+  /** Where the client is, as limits are counted. Absent for loopback. */
+  readonly network?: string | undefined;
   /** Bytes handed to `send` that have not left yet. */
   readonly queuedBytes: number;
   send(bytes: Uint8Array, delivery: Delivery): void;

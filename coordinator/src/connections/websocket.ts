@@ -5,7 +5,7 @@ import websocket from '@fastify/websocket';
 import { CLOSE } from '@sotto/shared/wire/frames';
 import type { FastifyInstance } from 'fastify';
 import type {} from '../operations/metrics.ts';
-import { Origins } from './origins.ts';
+import { networkOf, Origins } from './origins.ts';
 import { SocketTransport } from './socket-transport.ts';
 import type { ServerTransport, ServerTransportListener } from './transport.ts';
 
@@ -61,6 +61,8 @@ export async function websocketRoute(
     // `ws` has by then closed the connection with a code that names the fault.
     errorHandler: (error) => app.log.debug({ code: (error as NodeJS.ErrnoException).code }, 'socket error'),
     preClose(done) {
+      // The server still listens, and nothing would take a client that dials again.
+      upgrades.clear();
       shutDown();
       this.websocketServer.close(() => done());
     },
@@ -69,7 +71,7 @@ export async function websocketRoute(
   const origins = new Origins(maxPerAddress);
   const rateLimit = { max: CONNECTIONS_PER_MINUTE, timeWindow: 60_000 };
   app.get(path, { websocket: true, config: { rateLimit } }, (socket, request) => {
-    const transport = new SocketTransport(socket, request.socket);
+    const transport = new SocketTransport(socket, request.socket, networkOf(request.ip));
     const leave = origins.enter(request.ip);
     if (!leave) {
       app.socketCounts?.crowded(path);

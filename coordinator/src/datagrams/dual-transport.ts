@@ -56,6 +56,10 @@ class DualTransport implements ServerTransport, ServerTransportListener {
     this.#listener = options.accept(this);
   }
 
+  get network(): string | undefined {
+    return this.#socket.network;
+  }
+
   get queuedBytes(): number {
     return this.#socket.queuedBytes;
   }

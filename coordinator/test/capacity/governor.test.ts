@@ -31,6 +31,15 @@ test('the limit follows the speed, the cores, the memory and the cap', () => {
   expect([many > limit, more]).toEqual([true, many]);
 });
 
+test("the rest of a cluster's rows lower the limit, and their going raises it", () => {
+  const node = governor({ maxRows: 65_536 });
+  const alone = node.limit;
+  node.follow(50_000);
+  expect(run(node, 1, 10, 0.1)).toBeLessThan(alone / 3);
+  node.follow(64);
+  expect(run(node, 1, 10, 0.1)).toBe(alone);
+});
+
 test('neither a bad measurement nor bad ticks close a nearly empty server', () => {
   expect(governor({ speed: slower(1000) }).limit).toBe(64);
   expect(governor({ speed: slower(1000), minUsers: 300 }).limit).toBe(300);
@@ -42,6 +51,7 @@ test('a brief disturbance changes nothing, a lasting one shuts newcomers out, an
   const busy = governor();
   const calm = run(busy, 12, 800, 0.45);
   expect(calm).toBeGreaterThan(800);
+  expect(run(busy, 12, 800, undefined)).toBe(calm);
   expect(run(busy, 5, 800, 1)).toBe(calm);
   expect(run(busy, 2, 800, 1)).toBeLessThan(800);
   expect(run(busy, 12, 800, 0.45)).toBe(calm);

@@ -8,6 +8,7 @@ import { HUB_LIMITS } from '../../src/connections/hub.ts';
 import { newAccount } from '../connections/client.ts';
 import { Rig } from '../connections/rig.ts';
 
+const DIAL_BYTES = 7 + 64 * 8;
 const FULL = { code: CLOSE.full, reason: 'the server is full' };
 
 /** Two services that share their places. Only the first has a line, in which `helpers` may wait. */
@@ -82,7 +83,7 @@ test('slow readers, each within its own bound, are cut off until they are within
   await rig.pass();
   const left = slow.filter(({ closed }) => !closed);
   const totalBytes = left.reduce((sum, { queuedBytes }) => sum + queuedBytes, 0);
-  const allowedBytes = HUB_LIMITS.queuedBytes + 64 * UNSENT_BYTES_PER_USER;
+  const allowedBytes = HUB_LIMITS.queuedBytes + 64 * (UNSENT_BYTES_PER_USER + DIAL_BYTES);
   expect(totalBytes).toBeLessThanOrEqual(allowedBytes);
   expect(totalBytes).toBeGreaterThan(allowedBytes - 2 ** 22);
   expect(left).toEqual(slow.slice(0, left.length));
@@ -100,4 +101,24 @@ test('a client that sends but takes nothing for 30 s is cut off, and one that cr
     await rig.pass(16);
   }
   expect([stalled.closed.code, creeping.closed]).toEqual([CLOSE.tooSlow, undefined]);
+});
+
+test('a large frame that is on its way to everyone at each tick is no backlog', async () => {
+  const large = new Uint8Array(3 * 2 ** 20);
+  const peers = [];
+  const join = (peer) => {
+    peers.push(peer);
+    return { receive: () => 'reliable', leave() {} };
+  };
+  const close = async () => {
+    for (const [index, peer] of peers.entries()) {
+      clients[index].queuedBytes = 0;
+      peer.send(large.fill(0x87, 0, 1), 'reliable');
+      clients[index].queuedBytes = large.length;
+    }
+  };
+  const rig = new Rig({ service: { tickMs: 120, silenceMs: 60_000, join, close } });
+  const clients = Array.from({ length: 32 }, () => rig.join());
+  await rig.pass(260);
+  expect(clients.filter(({ closed }) => closed)).toEqual([]);
 });

@@ -1,11 +1,11 @@
 /** Overload on real sockets: a full server, a flood that says nothing, and a reader that stops. */
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { connect } from 'node:net';
 import { MESSAGES_PATH } from '@sotto/shared/messages/frames';
 import { CLOSE } from '@sotto/shared/wire/frames';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
-import { MAX_STRANGERS } from '../../src/capacity/strangers.ts';
+import { boundSockets, MAX_STRANGERS } from '../../src/capacity/strangers.ts';
 import { SocketTransport } from '../../src/connections/socket-transport.ts';
 import { Client, newAccount } from '../connections/client.ts';
 import { testServer } from '../support.ts';
@@ -48,6 +48,32 @@ test('sockets that say nothing are bounded, and keep nobody out', async () => {
   await vi.waitUntil(() => flood.filter(({ closed }) => !closed).length === MAX_STRANGERS, PATIENCE);
   expect(flood.slice(0, 128).every(({ closed }) => closed)).toBe(true);
   await Promise.all([before.next('answer'), (await Client.join(server)).next('answer')]);
+});
+
+test("a flood from one network pushes out none of another's sockets", () => {
+  const server = new EventEmitter();
+  boundSockets(server, 1, 8);
+  const arrive = (remoteAddress, remotePort) => {
+    const socket = Object.assign(new EventEmitter(), { remoteAddress, remotePort, destroy: vi.fn() });
+    server.emit('connection', socket);
+    return socket;
+  };
+  const honest = arrive('192.0.2.1', 1);
+  const flood = Array.from({ length: 50 }, (_, port) => arrive(`2001:db8::${port + 1}`, port));
+  expect([honest, ...flood].filter(({ destroy }) => destroy.mock.calls.length === 0)).toEqual([
+    honest,
+    ...flood.slice(-7),
+  ]);
+});
+
+test('a server stops although one client ignores the close and another dials again', async () => {
+  const server = await testServer();
+  const [deaf, eager] = [await Client.join(server), await Client.join(server)];
+  deaf.socket.pause();
+  const stopped = server.app.close();
+  await eager.closed;
+  expect((await new Client(server).closed).code).toBe(1006);
+  await stopped;
 });
 
 test('frames that a stopped reader leaves queued keep their own bytes', async () => {

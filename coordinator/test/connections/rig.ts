@@ -34,7 +34,7 @@ export class Rig {
     };
     this.hub = new Hub({
       serverKey: newAccount(),
-      accounts: { admit() {}, enrol() {}, onDisabled() {} },
+      accounts: { admit() {}, enrol() {}, onDisabled() {}, onRemoved() {} },
       service: new Switchboard({ profile: PROFILES.talk, minRows, maxRows, table, now }),
       now,
       crashed: (error) => expect.unreachable(String(error)),
