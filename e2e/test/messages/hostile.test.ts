@@ -139,6 +139,8 @@ test('attacks on cards and knocks show nobody false, and nothing of who looks or
     });
     await expectUnharmed(name);
   }
+  await victim.engine.messages.setHandle('victim');
+  expect(await find(listener, 'victim', [idle])).toMatchObject({ name: 'Victim' });
 
   expect(await find(victim, 'listener')).toMatchObject({ name: 'Listener' });
   const knocks = () => suspects.map(({ engine }) => engine.view.messaging.knocks.map(({ note }) => note));
