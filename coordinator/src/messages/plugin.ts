@@ -7,9 +7,11 @@ import { startClock } from '../clock.ts';
 import { Hub } from '../connections/hub.ts';
 import { websocketRoute } from '../connections/websocket.ts';
 import type { Lending } from '../helpers/index.ts';
+import { usableMemoryBytes } from '../memory.ts';
 import { WORKER_PROGRAM } from '../paths.ts';
 import { WorkerPool } from '../pir/pool.ts';
 import type { Services } from '../services.ts';
+import { NewSlots } from './new-slots.ts';
 import { PostOffice } from './post-office.ts';
 
 export interface MessagesOptions {
@@ -40,6 +42,7 @@ export async function messagesPlugin(
   const office = new PostOffice({
     ...services,
     plan,
+    newSlots: new NewSlots(usableMemoryBytes()),
     liveTable: lending.table('messages', plan.scheme, TUPLE_BYTES, plan.roundMs, pool),
     tables: (scheme, width) => pool.table(scheme, width),
     removeAccount: (accountKey) => accounts.remove(accountKey),

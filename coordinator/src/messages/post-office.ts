@@ -18,6 +18,7 @@ import type { PrivateTable } from '../pir/private-table.ts';
 import type { Database } from '../storage/database.ts';
 import type { Journal } from '../storage/journal.ts';
 import { LiveTable } from './live-table.ts';
+import { type NewSlots, noSlot } from './new-slots.ts';
 import { PostStore } from './post-store.ts';
 import { Rounds } from './rounds.ts';
 import { Shelves, type ShelvesOptions } from './shelves.ts';
@@ -29,6 +30,8 @@ export interface PostOfficeOptions extends Pick<ShelvesOptions, 'tables' | 'batc
   readonly journal: Journal;
   /** Its rows are tuples. */
   readonly liveTable: PrivateTable;
+  /** Without it, anyone gets a slot while the table has room. */
+  readonly newSlots?: NewSlots;
   now(): number;
   removeAccount(accountKey: Uint8Array): Promise<void>;
   /** The database has refused a change. */
@@ -116,15 +119,17 @@ export class PostOffice implements Service {
     { saver, generation }: MessageClientFrame & { type: 'join' },
     seat: (visitor: Visitor) => boolean,
   ): void {
-    const { plan } = this.#options;
+    const { plan, newSlots, now } = this.#options;
     // A device that the identity has left must not push out the one that it moved to.
     const moved = (): Rejection => new Rejection(CLOSE.moved, 'this identity has moved to another device');
-    if (this.#store.generationOf(peer.accountKey) > generation) throw moved();
+    const known = this.#store.generationOf(peer.accountKey);
+    if (known === undefined) newSlots?.take(peer.network, this.#store.taken, now());
+    else if (known > generation) throw moved();
     peer.supersede();
     peer.enrol();
     this.#whenStored(peer, async () => {
       const holder = await this.#store.enter(peer.accountKey, generation);
-      if (!holder) throw new Rejection(CLOSE.full, 'the server has no room for more accounts');
+      if (!holder) throw noSlot();
       if (holder.generation > generation) throw moved();
       const visitor = new Visitor(peer, plan, holder.slot, saver);
       if (!seat(visitor)) return;

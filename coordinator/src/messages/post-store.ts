@@ -69,8 +69,14 @@ export class PostStore {
     return this.#slots;
   }
 
-  generationOf(accountKey: Uint8Array): number {
-    return this.#find(accountKey)?.generation ?? 0;
+  /** How many accounts have a slot. */
+  get taken(): number {
+    return this.#taken.size;
+  }
+
+  /** Absent if the account has no slot. */
+  generationOf(accountKey: Uint8Array): number | undefined {
+    return this.#find(accountKey)?.generation;
   }
 
   /** Gives an account its slot, and records a newer generation. Resolves with nothing if no slot is free. */
