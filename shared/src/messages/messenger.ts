@@ -282,7 +282,12 @@ export class Messenger {
     this.#touched = false;
     this.#ports.changed();
     const arrivals = this.#arrivals.splice(0);
-    if (arrivals.length === 0) return;
+    if (arrivals.length > 0) this.#background(this.#announce(arrivals));
+  }
+
+  /** Only once they are saved, or a reload would bring them again. */
+  async #announce(arrivals: readonly Message[]): Promise<void> {
+    await this.#records.save();
     for (const view of this.parts.conversations.views(arrivals, this.pace)) this.#ports.arrived(view);
   }
 }
