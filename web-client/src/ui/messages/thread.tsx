@@ -3,7 +3,7 @@ import type { ConversationView, MessageView } from '@sotto/shared/messages/view'
 import { ArrowLeft } from 'lucide-preact';
 import { Fragment, type JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import { CallButton } from '../calls/call-button.tsx';
+import { CallButton } from '../calls/index.ts';
 import { Standing } from '../contacts/standing.tsx';
 import { findContact, reading, sheet, useSession } from '../context.ts';
 import { counted, formatDay, isolate } from '../format.ts';
