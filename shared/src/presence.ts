@@ -46,10 +46,11 @@ export class Presence {
     this.#provedKey ??= serverKey;
   }
 
-  /** Takes the message socket's status. */
-  follow({ status }: ConnectionView): void {
+  /** Takes the message socket's status. At a full server it is the socket for calls that can wait in line. */
+  follow(messages: ConnectionView): void {
+    const { status } = messages;
     if (status === 'halted') this.#ports.command({ type: 'stop' });
-    else if (status !== 'offline' && status !== 'connecting') this.#startCalls();
+    else if (status === 'online' || (status === 'retrying' && messages.full)) this.#startCalls();
   }
 
   #startCalls(): void {

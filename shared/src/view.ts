@@ -100,7 +100,8 @@ export type Halt =
 export type ConnectionView =
   /** `waiting` means connected, while the server makes room. */
   | { readonly status: 'offline' | 'connecting' | 'waiting' | 'online' }
-  | { readonly status: 'retrying'; readonly detail: string }
+  /** `full` means that the server answered, and has no room. */
+  | { readonly status: 'retrying'; readonly detail: string; readonly full?: true }
   | { readonly status: 'halted'; readonly halt: Halt };
 
 /** All that crossed the connection between one upload and the next. */

@@ -139,6 +139,10 @@ test('a handle has one holder, outlasts its key, and can be given up', async () 
   await knock(bo, 'still there?');
   await until('the knock', () => messaging(ada).knocks.length);
 
+  await ada.engine.contacts.setOwnName('Ada L.');
+  await rounds(3);
+  expect(await find(bo, 'ada.l')).toEqual({ name: 'Ada L.' });
+
   await ada.engine.messages.setHandle('');
   await rounds(3);
   expect([await find(bo, 'ada.l'), ada.stored.records.get('handle').keys]).toEqual([undefined, []]);

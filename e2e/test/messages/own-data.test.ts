@@ -22,6 +22,18 @@ test('a move keeps the history, and loses nothing that was on its way', async ()
   expect(old.engine.view.connection).toEqual({ status: 'halted', halt: { reason: 'moved' } });
 });
 
+test('what the recipient has cleared does not come back with an import', async () => {
+  const { people, until, move } = await scene(['Ada', 'Bo']);
+  const [old, bo] = people;
+  await say(old, bo, 'once');
+  const arrive = await move(old, false);
+  await until('delivery', () => allAre('delivered', old, bo));
+  await bo.engine.messages.clearConversation(bo.idOf(old));
+  const ada = await arrive();
+  await until('delivery', () => allAre('delivered', ada, bo));
+  expect([await heard(bo, ada), bo.arrivals.length]).toEqual([[], 1]);
+});
+
 test('a stale export takes over from a device that went on, which is then kept out', async () => {
   const { people, until, rounds, move } = await scene(['Ada', 'Bo', 'Cy']);
   const [owner, old, cy] = people;
@@ -41,6 +53,7 @@ test('a stale export takes over from a device that went on, which is then kept o
   await old.engine.setMode('calls');
   await rounds(1);
   expect([old.engine.view.connection.halt, bo.online]).toEqual([{ reason: 'moved' }, true]);
+  await expect(say(old, owner, 'in vain')).rejects.toThrow(/has moved/);
   await bo.engine.setMode('messages');
 
   for (const party of [owner, id]) await say(bo, party, 'from the new one');

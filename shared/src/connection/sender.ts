@@ -116,7 +116,7 @@ export class Sender<Parcel, Event> {
   closed(code: number, reason: string, now: Instant): void {
     const halt = HALTS.get(code);
     if (halt) this.#stop({ status: 'halted', halt: { reason: halt } });
-    else this.#retry(reason || 'the server could not be reached', now);
+    else this.#retry(reason || 'the server could not be reached', now, code === CLOSE.full);
   }
 
   #handle(bytes: Uint8Array, now: Instant): void {
@@ -162,7 +162,7 @@ export class Sender<Parcel, Event> {
     this.#ports.connect();
   }
 
-  #retry(detail: string, now: Instant): void {
+  #retry(detail: string, now: Instant, full = false): void {
     if (this.#leavesAtMs !== Number.POSITIVE_INFINITY) {
       this.#stop({ status: 'offline' });
       return;
@@ -173,7 +173,7 @@ export class Sender<Parcel, Event> {
     this.#ports.disconnect();
     this.#state = { phase: 'resting' };
     this.#expiresAtMs = now.monotonicMs + (ceilingMs * (1 + this.#ports.random())) / 2;
-    this.#report({ status: 'retrying', detail });
+    this.#report({ status: 'retrying', detail, ...(full && { full }) });
   }
 
   #stop(status: ConnectionView): void {

@@ -23,16 +23,17 @@ export function messageActions(
     return result;
   }
 
-  function active(): void {
-    if (parts.head.standing === 'retired')
-      throw new Refusal('This identity has moved to another device. Write from there.');
+  /** For what has to reach someone else. */
+  function sent<T>(change: () => T | Promise<T>): Promise<T> {
+    return saved(() => {
+      const { connection } = messenger;
+      if (connection.status === 'halted' && connection.halt.reason === 'moved')
+        throw new Refusal('This identity has moved to another device. Write from there.');
+      return change();
+    });
   }
 
-  const send = (letter: () => Letter): Promise<void> =>
-    saved(() => {
-      active();
-      return conversations.send(letter());
-    });
+  const send = (letter: () => Letter): Promise<void> => sent(() => conversations.send(letter()));
 
   return {
     sendText: (id, text) => send(() => textLetter(id, text, wallMs())),
@@ -42,9 +43,9 @@ export function messageActions(
     file: (id) => history.file(id),
     search: async (words) => conversations.views(history.search(words), messenger.pace),
     markRead: (id) => saved(() => history.markRead(id)),
-    clearConversation: (id) => saved(() => conversations.clear(id)),
-    createRoom: (name, contactIds) => saved(() => rooms.create(name, contactIds)),
-    changeRoom: (id, name, contactIds) => saved(() => rooms.change(id, name, contactIds)),
+    clearConversation: (id) => saved(() => conversations.clear(id, messenger.pace)),
+    createRoom: (name, contactIds) => sent(() => rooms.create(name, contactIds)),
+    changeRoom: (id, name, contactIds) => sent(() => rooms.change(id, name, contactIds)),
     leaveRoom: (id) => saved(() => rooms.leave(id)),
     async setHandle(handle) {
       parts.handle.set(handle);
@@ -62,12 +63,12 @@ export function messageActions(
       return { name: card.name, ...(knownAs !== undefined && { knownAs }) };
     },
     knock: (text, note) =>
-      saved(() => {
+      sent(() => {
         if (found?.handle !== checkedHandle(text)) throw new Refusal('Look that handle up first.');
         return parts.visits.knock(found.handle, found.card, note);
       }),
     cancelKnock: (id) => keeper.update((vault) => removeInvite(vault, id)),
-    answerKnock: (id, answer) => saved(() => porch.answer(id, answer)),
+    answerKnock: (id, answer) => sent(() => porch.answer(id, answer)),
     unblock: (id) => saved(() => porch.unblock(id)),
     setStrict: (strict) => saved(() => messenger.choose({ strict })),
   };

@@ -52,11 +52,13 @@ export class Conversations {
   }
 
   /** Keeps what is still on its way. */
-  clear(id: string): void {
+  clear(id: string, pace: Pace): void {
     const underway = new Set(
       this.#channels(id).flatMap(({ state }) => state.outbox.map((entry) => entry.messageId)),
     );
-    this.#context.history.erase(id, (message) => message.state !== 'arriving' && !underway.has(message.id));
+    this.#context.history.erase(id, (message) =>
+      message.state === 'arriving' ? !this.#incoming(message, pace) : !underway.has(message.id),
+    );
   }
 
   list(pace: Pace, revisions: ReadonlyMap<string, number>): ConversationView[] {

@@ -15,6 +15,8 @@ export const KNOCK_LIFETIME_MS: number = 14 * DAY_MS;
 interface Claim {
   readonly name: string;
   readonly card: Uint8Array;
+  /** The user's name, as the card has it. */
+  readonly shown?: string;
 }
 
 interface HandleState {
@@ -74,19 +76,21 @@ export class Handle {
     this.#changed();
   }
 
-  /** Erases keys made before `cutoffMs`. Returns true if there is a new card to send, which depends on the time alone. */
+  /** Erases keys made before `cutoffMs`. Returns true if there is a new card to send, which depends on the time and the user's name alone. */
   renew(cutoffMs: number): boolean {
     const state = this.#state;
     const [newest, older] = state.keys;
     const due = newest !== undefined && this.#context.nowMs >= newest.madeMs + KNOCK_LIFETIME_MS;
-    if (!due && (older?.madeMs ?? cutoffMs) >= cutoffMs) return false;
+    const { name: ownName } = this.#context.keeper.vault;
+    const stale = due || ((state.wanted ?? state.held)?.shown ?? ownName) !== ownName;
+    if (!stale && (older?.madeMs ?? cutoffMs) >= cutoffMs) return false;
     state.keys = (due ? [this.#newKey(), newest] : state.keys).filter(({ madeMs }) => madeMs >= cutoffMs);
     for (const claim of ['held', 'wanted'] as const) {
       const name = state[claim]?.name;
-      if (due && name) state[claim] = this.#claim(name);
+      if (stale && name) state[claim] = this.#claim(name);
     }
     this.#changed();
-    return due;
+    return stale;
   }
 
   #newKey(): HandleState['keys'][number] {
@@ -100,6 +104,7 @@ export class Handle {
     this.#state.keys = [key, ...older];
     return {
       name,
+      shown: keeper.vault.name,
       card: writeCard(address, identity, x25519.getPublicKey(key.secretKey), keeper.vault.name),
     };
   }

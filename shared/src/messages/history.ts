@@ -4,6 +4,8 @@ import { FILE_PREFIX, type Records } from './store.ts';
 import type { MessageView } from './view.ts';
 
 const MAX_RESULTS = 100;
+/** As many as a sender can have undelivered. */
+const MAX_CLEARED = 1000;
 /** The shortest cycle of strict scheduling. It doubles as conversations need. */
 const LEAST_CYCLE = 4;
 
@@ -17,6 +19,8 @@ interface Thread {
   readonly id: string;
   readonly turn: number;
   readOrder: number;
+  /** The random ends of the ids of others' messages that were erased last, since a restart can send those again. */
+  cleared?: readonly string[];
 }
 
 interface Conversation {
@@ -24,6 +28,7 @@ interface Conversation {
   messages: Message[];
 }
 
+const endOf = (id: string): string => id.slice(id.lastIndexOf('/') + 1);
 const folded = (text: string): string => text.normalize('NFKD').replace(/\p{M}/gu, '').toUpperCase();
 
 export class History {
@@ -91,6 +96,10 @@ export class History {
     return this.#byId.get(id);
   }
 
+  wasCleared({ id, conversationId }: Pick<Message, 'id' | 'conversationId'>): boolean {
+    return this.#conversations.get(conversationId)?.thread.cleared?.includes(endOf(id)) ?? false;
+  }
+
   /** Adds a message, or changes the one with its id. */
   put(fields: Omit<Message, 'order'>, file?: Uint8Array): Message {
     const known = this.#byId.get(fields.id);
@@ -142,7 +151,14 @@ export class History {
   erase(id: string, doomed: (message: Message) => boolean): void {
     const conversation = this.#conversations.get(id);
     if (!conversation) return;
-    for (const message of conversation.messages.filter(doomed)) {
+    const { thread } = conversation;
+    const erased = conversation.messages.filter(doomed);
+    const received = erased.filter(({ author, state }) => author && state === 'received');
+    thread.cleared = [...(thread.cleared ?? []), ...received.map((message) => endOf(message.id))].slice(
+      -MAX_CLEARED,
+    );
+    this.#records.put(`thread/${id}`, thread);
+    for (const message of erased) {
       this.#byId.delete(message.id);
       this.#records.delete(`message/${message.id}`);
       if (message.file) this.#records.delete(FILE_PREFIX + message.id);

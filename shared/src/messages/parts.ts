@@ -67,6 +67,7 @@ export class Parts {
         const known = letter && history.get(letter.message.id);
         // After a restart, a message whose acknowledgement was lost comes again.
         if (!letter || (known && (known.state === 'received' || letter.message.state === 'arriving'))) return;
+        if (history.wasCleared(letter.message)) return;
         const message = history.put(letter.message, letter.file);
         if (message.state === 'received') ports.arrived(message);
       },
