@@ -14,8 +14,9 @@ export interface Trial extends Omit<CrowdOptions, 'url'> {
   readonly seconds: number;
 }
 
-/** The table has a row for each client from the start. The server's own measure of its capacity stays in force. */
-const rowsFor = (clients: number): string[] => ['--min-rows', `${clients}`, '--max-users', `${clients}`];
+/** The table has a row for each client from the start. All are let in at once, without the server's slow start. */
+const rowsFor = (clients: number): string[] =>
+  ['--min-rows', '--min-users', '--max-users'].flatMap((flag) => [flag, `${clients}`]);
 
 /** Addra's: 96 B every 480 ms. */
 const PAPER: Trial = {

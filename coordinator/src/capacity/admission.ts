@@ -1,10 +1,11 @@
 /** The server's capacity at work: it measures the machine, hands out places, follows the ticks, and exports metrics. */
 import type { Server } from 'node:http';
-import { availableParallelism, totalmem } from 'node:os';
+import { availableParallelism } from 'node:os';
 import { performance } from 'node:perf_hooks';
 import type { PirScheme } from '@sotto/shared/pir';
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import type { Config } from '../config.ts';
+import { usableMemoryBytes } from '../memory.ts';
 import type { PublishReport } from '../pir/private-table.ts';
 import type { Log } from '../pir/supervisor.ts';
 import { ChannelQuota } from './channel-quota.ts';
@@ -12,6 +13,7 @@ import { Governor } from './governor.ts';
 import { measureSpeed } from './measure.ts';
 import { loadOf, type Machine, REFERENCE_SPEED, type Speed } from './model.ts';
 import { type Place, Places } from './places.ts';
+import { Ramp } from './ramp.ts';
 import { boundSockets } from './strangers.ts';
 
 export interface Admission {
@@ -49,7 +51,10 @@ export async function startAdmission({ config, metrics, log, server }: Admission
   const threads = Math.min(machine.cores, config.workers * config.threads);
   const governor = new Governor({ ...config, machine, speed });
   log.info({ users: governor.limit, byMemory: governor.byMemory, speed }, 'capacity');
-  const places = new Places(() => governor.limit);
+  const ramp = new Ramp(config.profile);
+  const limit = (): number =>
+    Math.min(governor.limit, Math.max(governor.floor, ramp.limit(governor.unbounded)));
+  const places = new Places(limit);
   const channels = new ChannelQuota(() => governor.channelLimit);
   boundSockets(server, governor.byMemory);
 
@@ -66,7 +71,7 @@ export async function startAdmission({ config, metrics, log, server }: Admission
   let busyShare = 0;
   gauge('sotto_users_online', 'Accounts with a connection.', () => places.taken);
   gauge('sotto_users_waiting', 'Accounts with priority that wait for a place.', () => places.waiting);
-  gauge('sotto_capacity_users', 'How many accounts may be online now.', () => governor.limit);
+  gauge('sotto_capacity_users', 'How many accounts may be online now.', limit);
   gauge('sotto_data_channels', 'Clients whose voice may go by UDP.', () => channels.taken);
   gauge('sotto_capacity_data_channels', 'How many there is time for now.', () => governor.channelLimit);
   gauge('sotto_capacity_memory_users', 'How many the memory and --max-users allow.', () => governor.byMemory);
@@ -120,6 +125,7 @@ export async function startAdmission({ config, metrics, log, server }: Admission
       busyShare = Math.max(overrun, loadOf({ workerCores: workerShare * threads, loopCores }, machine.cores));
       ticks.observe(Math.max(0, afterMs) / 1000);
       const isRush = places.taken - takenBefore > (RUSH_PER_SECOND * tickMs) / 1000;
+      ramp.observe(places.taken, afterMs);
       governor.follow(queryRows);
       governor.observe(served, channels.taken, isRush ? undefined : busyShare);
       [workerShare, served, takenBefore] = [0, 0, places.taken];
@@ -130,7 +136,7 @@ export async function startAdmission({ config, metrics, log, server }: Admission
 }
 
 function machineOf({ workers, threads, workerMemoryMib }: Config): Machine {
-  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  const memoryBytes = usableMemoryBytes();
   return {
     // The event loop can have a core beside the workers' threads.
     cores: Math.min(availableParallelism(), workers * threads + 1),

@@ -4,7 +4,7 @@
  * of a cluster, and other programs on the machine. It does no IO and reads no clock.
  */
 import type { PirScheme } from '@sotto/shared/pir';
-import type { Profile } from '@sotto/shared/plan';
+import { PLAN_LIMITS, type Profile } from '@sotto/shared/plan';
 import {
   BUSY_SHARE,
   type Demand,
@@ -44,8 +44,11 @@ export class Governor {
   byMemory = 0;
   /** What the model says that the cores allow, within that. */
   bySpeed = 0;
+  /** The same without those bounds. */
+  unbounded = 0;
+  /** This many are always let in. */
+  floor = 0;
   readonly #options: GovernorOptions;
-  #floor = 0;
   #tableRows = 0;
   /** For each recent tick, the people online, and how busy it was over how busy the model says. */
   readonly #samples: { readonly users: number; readonly ratio: number }[] = [];
@@ -69,8 +72,9 @@ export class Governor {
     const fitting = mostUsers(maxRows, (users) => fitsMemory(this.#demand(users), machine));
     // The base of the model is generous, and must not close a small machine altogether.
     this.byMemory = Math.max(fitting, Math.min(maxRows, FEW_USERS.fastpir));
-    this.#floor = Math.min(minUsers, this.byMemory);
+    this.floor = Math.min(minUsers, this.byMemory);
     this.bySpeed = this.#usersAt(1);
+    this.unbounded = mostUsers(PLAN_LIMITS.rows[1], (users) => this.#load(users) <= BUSY_SHARE);
   }
 
   get limit(): number {
@@ -86,7 +90,7 @@ export class Governor {
   observe(users: number, dataChannels: number, busyShare: number | undefined): void {
     const samples = this.#samples;
     if (busyShare !== undefined) samples.push({ users, ratio: busyShare / this.#load(users, dataChannels) });
-    if (users < this.#floor) samples.length = 0;
+    if (users < this.floor) samples.length = 0;
     if (samples.length > this.#window) samples.shift();
 
     const median = samples.toSorted((a, b) => a.ratio - b.ratio)[samples.length >> 1];
@@ -111,7 +115,7 @@ export class Governor {
 
   #usersAt(ratio: number): number {
     const users = mostUsers(this.byMemory, (each) => ratio * this.#load(each) <= BUSY_SHARE);
-    return Math.max(this.#floor, users);
+    return Math.max(this.floor, users);
   }
 
   #load(users: number, dataChannels: number = 0): number {

@@ -1,7 +1,7 @@
 /** The pool of native worker processes, and the private tables that they serve. */
 
-import { totalmem } from 'node:os';
 import { checkWidth, PIR_SCHEMES, type PirScheme } from '@sotto/shared/pir';
+import { usableMemoryBytes } from '../memory.ts';
 import type { PrivateTable } from './private-table.ts';
 import type { Answerer } from './replica.ts';
 import { Shard } from './shard.ts';
@@ -23,8 +23,7 @@ export interface WorkerPoolOptions {
 
 /** Only half, because the coordinator keeps a copy of all that its workers hold. */
 function defaultMemoryMib(workers: number): number {
-  const bytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-  return Math.ceil(bytes / 2 / workers / 2 ** 20);
+  return Math.ceil(usableMemoryBytes() / 2 / workers / 2 ** 20);
 }
 
 export class WorkerPool {
