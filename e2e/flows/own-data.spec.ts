@@ -52,6 +52,7 @@ test('an identity moves to a new browser profile with its history, carries on th
     await openFile(ben, PASSPHRASE);
     await expect(ben.page.getByRole('dialog').getByRole('alert')).toContainText(
       /replaces .Ben.*gone for good/,
+      PATIENT,
     );
     await ben.button('Cancel').click();
     await ben.open('Ana');
@@ -61,9 +62,12 @@ test('an identity moves to a new browser profile with its history, carries on th
   await ana.page.goto(url);
   await ana.choose('Import from another device', file);
   await openFile(ana, 'otter violin');
-  await expect(ana.page.getByRole('dialog').getByRole('alert')).toContainText('passphrase doesn’t open');
+  await expect(ana.page.getByRole('dialog').getByRole('alert')).toContainText(
+    'passphrase doesn’t open',
+    PATIENT,
+  );
   await openFile(ana, PASSPHRASE);
-  await expect(ana.dialog('Import this identity?')).toContainText(/Ana.*1 contact/);
+  await expect(ana.dialog('Import this identity?')).toContainText(/Ana.*1 contact/, PATIENT);
   await Promise.all([ana.page.waitForEvent('load'), ana.button('Take over here').click()]);
   await ana.open('Ben');
   await ana.write('After the move');

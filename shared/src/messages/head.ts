@@ -46,11 +46,14 @@ function checkedHead(stored: unknown): Head {
 
 export const loadHead = (records: Records): Head => checkedHead(records.loaded<unknown>(HEAD_KEY)[0]);
 
-/** Marks the records of an export, so that the device which starts with them supersedes all others. */
-export function takeOver(records: Map<string, unknown>, nowMs: number): void {
+/**
+ * Marks the records of an export, so that the device which starts with them supersedes all others.
+ * `replaced` is the head that the device had, which may be the same identity's.
+ */
+export function takeOver(records: Map<string, unknown>, nowMs: number, replaced?: unknown): void {
   const head = checkedHead(records.get(HEAD_KEY));
   const generation = Math.max(head.generation + 1, Math.floor(nowMs));
-  const usedMs = Math.max(head.usedMs, nowMs);
+  const usedMs = Math.max(head.usedMs, checkedHead(replaced).usedMs, nowMs);
   records.set(HEAD_KEY, {
     ...head,
     generation,

@@ -1,7 +1,7 @@
 /** Exporting, importing and deleting an identity. Its secrets leave this Worker only under the passphrase. */
 import { Engine } from '@sotto/shared/engine';
 import { Refusal } from '@sotto/shared/errors';
-import { takeOver } from '@sotto/shared/messages/head';
+import { HEAD_KEY, takeOver } from '@sotto/shared/messages/head';
 import { FILE_PREFIX } from '@sotto/shared/messages/store';
 import type { Pir } from '@sotto/shared/pir';
 import {
@@ -46,6 +46,9 @@ export interface DataPorts {
   endIdentity(change: () => Promise<void>): Promise<void>;
 }
 
+const FAREWELL_MS = 3000;
+const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
 export function dataActionsOn({ engine, store, pir, endIdentity }: DataPorts): DataActions {
   let inspected: Belongings | undefined;
 
@@ -58,6 +61,15 @@ export function dataActionsOn({ engine, store, pir, endIdentity }: DataPorts): D
   /** Stretching a passphrase holds up the thread that codes speech. */
   function refuseInCall(): void {
     if (engine.call.phase !== 'idle') throw new Refusal('Finish your call first.');
+  }
+
+  /** An import goes by this device's time, and one in the future would keep the identity silent until then. */
+  function refuseUncheckedClock(): void {
+    const { connection } = engine.view;
+    if (connection.status === 'halted' && connection.halt.reason === 'clock')
+      throw new Refusal('This device’s clock is wrong. Set its date and time, reload, and import again.');
+    if (connection.status === 'offline' || connection.status === 'connecting')
+      throw new Refusal('Go online first, so that Sotto can check this device’s clock.');
   }
 
   return {
@@ -77,7 +89,7 @@ export function dataActionsOn({ engine, store, pir, endIdentity }: DataPorts): D
         throw new Refusal('That file can’t be read. Choose it again.');
       });
       const belongings = await openExport(new Uint8Array(bytes), passphrase);
-      adopt(belongings, pir);
+      tryOut(belongings, pir);
       const { vault: present } = await store.load(Date.now());
       const { name, contacts, seed, serverKey } = belongings.vault;
       inspected = belongings;
@@ -91,10 +103,15 @@ export function dataActionsOn({ engine, store, pir, endIdentity }: DataPorts): D
     },
     async confirmImport() {
       if (!inspected) throw new Refusal('Choose the file again.');
+      refuseUncheckedClock();
       const { vault, records, reservedUntilMs } = inspected;
+      // The identity that the first screen made has a slot on the server, which nobody could free later.
+      if (!engine.view.name)
+        await Promise.race([engine.deleteAccount().catch(() => undefined), sleep(FAREWELL_MS)]);
       await endIdentity(async () => {
         // This device may have run the same identity since the file was made.
         const own = await store.load(Date.now());
+        takeOver(records, Date.now(), await store.read(HEAD_KEY));
         await store.replace(vault, Math.max(reservedUntilMs, own.reservedUntilMs, Date.now()), records);
       });
     },
@@ -108,12 +125,12 @@ export function dataActionsOn({ engine, store, pir, endIdentity }: DataPorts): D
   };
 }
 
-/** Marks the records as this device's, and starts an engine on a copy, so that no import leaves a page that can't start. */
-function adopt({ vault, reservedUntilMs, records }: Belongings, pir: Pir): void {
+/** Starts an engine on a copy, so that no import leaves a page that can't start. */
+function tryOut({ vault, reservedUntilMs, records }: Belongings, pir: Pir): void {
   const ignore = async (): Promise<undefined> => undefined;
   try {
-    takeOver(records, Date.now());
     const copy = structuredClone(new Map([...records].filter(([key]) => !key.startsWith(FILE_PREFIX))));
+    takeOver(copy, Date.now());
     const store = { save: ignore, saveReservation: ignore, read: ignore, write: ignore };
     const messaging = { store, records: copy, command: ignore, pause: ignore, arrived: ignore };
     const ports = { command: ignore, changed: ignore, heard: ignore, failed: ignore };

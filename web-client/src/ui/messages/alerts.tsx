@@ -6,6 +6,7 @@ import { warnBeforeLeaving } from '../../shell/leaving.ts';
 import { notifyOfNews } from '../../shell/notifications.ts';
 import { findConversation, reading, screen, unreadCount, useSession, waitingCount } from '../context.ts';
 import { counted, isolate } from '../format.ts';
+import { hasDraft } from './composer.tsx';
 
 export function MessageAlerts(): JSX.Element {
   const session = useSession();
@@ -15,7 +16,7 @@ export function MessageAlerts(): JSX.Element {
     const state = session.state.value;
     // After a move, what was waiting goes from the other device.
     const moved = state.connection.status === 'halted' && state.connection.halt.reason === 'moved';
-    warnBeforeLeaving(waitingCount(state) > 0 && !moved);
+    warnBeforeLeaving((waitingCount(state) > 0 || hasDraft()) && !moved);
   });
 
   useEffect(() => {

@@ -1,4 +1,4 @@
-/** Writing a message and attaching a file. A draft is cleared only once it has been saved as a message. */
+/** Writing a message and attaching a file. A draft that can't be saved as a message comes back. */
 import { type Signal, signal } from '@preact/signals';
 import { type ConversationView, MESSAGE_LIMITS } from '@sotto/shared/messages/view';
 import { FileText, Paperclip, SendHorizontal, X } from 'lucide-preact';
@@ -27,9 +27,19 @@ interface Draft {
 /** By conversation, for as long as the tab is open. */
 const drafts = new Map<string, Draft>();
 
+/** Reading it in an effect follows every draft. */
+const draftCount = signal(0);
+
+export function hasDraft(): boolean {
+  return (
+    draftCount.value > 0 && [...drafts.values()].some(({ text, file }) => text.value.trim() || file.value)
+  );
+}
+
 function draftOf(id: string): Draft {
   const draft = drafts.get(id) ?? { text: signal(''), file: signal(undefined), error: signal(undefined) };
   drafts.set(id, draft);
+  draftCount.value = drafts.size;
   return draft;
 }
 
@@ -75,6 +85,7 @@ export function Composer({ conversation: { id, name }, takeFocus, onSent }: Comp
   const { text, file, error } = draftOf(id);
   const field = useRef<HTMLTextAreaElement>(null);
   const attaching = useAction();
+  const staging = useRef<Promise<void>>(undefined);
   useEffect(() => {
     if (takeFocus && !onTouchScreen()) field.current?.focus();
   }, [takeFocus]);
@@ -95,7 +106,11 @@ export function Composer({ conversation: { id, name }, takeFocus, onSent }: Comp
     file.value = { ...prepared, thumbnail: (await loadPicture(prepared.bytes))?.src };
     field.current?.focus();
   };
-  const attach = (chosen: File): void => attaching.run(() => showingFailure(stage(chosen)));
+  const attach = (chosen: File): void =>
+    attaching.run(() => {
+      staging.current = showingFailure(stage(chosen));
+      return staging.current;
+    });
   const takeFile = (event: Event, carried: DataTransfer | null): void => {
     const chosen = carried?.files[0];
     // Office programs put a picture of copied text beside the text itself.
@@ -126,6 +141,8 @@ export function Composer({ conversation: { id, name }, takeFocus, onSent }: Comp
   const submit = (event: Event): void => {
     event.preventDefault();
     if (!attaching.busy) void showingFailure(send());
+    // A file that was refused must not leave its caption to go alone.
+    else void staging.current?.then(() => (error.peek() ? undefined : showingFailure(send())));
     field.current?.focus();
   };
 

@@ -36,7 +36,7 @@ function ConnectionProblem(): JSX.Element | null {
         </Notice>
       );
     case 'retrying': {
-      const { title, text } = retryAdvice(connection.detail);
+      const { title, text } = retryAdvice(connection);
       return (
         <Notice tone="warning" icon={WifiOff} title={title}>
           {text}

@@ -33,11 +33,11 @@ export const MICROPHONE_ADVICE: Record<NonNullable<AudioState['microphoneProblem
 };
 
 /** `detail` may be the server's own words, so it is quoted and never passes for Sotto's. */
-export function retryAdvice(detail: string): Advice {
-  if (detail === 'the server is full') {
+export function retryAdvice({ detail, full }: Extract<ConnectionView, { status: 'retrying' }>): Advice {
+  if (full) {
     return {
       title: 'The server is full',
-      text: 'Leave this tab open, and you’ll go online when someone leaves. If it happens often, tell whoever runs the server.',
+      text: `Leave this tab open, and you’ll go online when there is room. If it happens often, tell whoever runs the server.${detail === 'the server is full' ? '' : ` Reason given: “${detail}”.`}`,
     };
   }
   const reason = detail === 'the server could not be reached' ? '' : ` Reason given: “${detail}”.`;
