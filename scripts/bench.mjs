@@ -8,7 +8,7 @@ import { build, PRODUCT } from './setup/targets.mjs';
 
 await main(async () => {
   await build([...PRODUCT, 'native-bench', 'speech']);
-  const nats = process.argv.includes('cluster') && { SOTTO_NATS: await ensureNats() };
+  const nats = process.argv.includes('cluster') && { SOTTO_NATS_SERVER: await ensureNats() };
   const env = { ...process.env, ...nats, SOTTO_CHROMIUM: await ensureChromium() };
   return start(npmBin('tsx'), ['e2e/bench/main.ts', ...process.argv.slice(2)], { cwd: root, env }).exited;
 });

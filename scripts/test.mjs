@@ -25,7 +25,7 @@ async function googleTest(name) {
 
 /** @returns {Promise<NodeJS.ProcessEnv>} Where the tests find the programs that they start. */
 async function programs() {
-  return { SOTTO_CHROMIUM: await ensureChromium(), SOTTO_NATS: await ensureNats() };
+  return { SOTTO_CHROMIUM: await ensureChromium(), SOTTO_NATS_SERVER: await ensureNats() };
 }
 
 const SUITES = {

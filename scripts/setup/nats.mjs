@@ -8,10 +8,11 @@ import { aptUnpack, hasApt } from './apt.mjs';
 
 /** @returns {Promise<string>} The server's path. */
 export async function ensureNats() {
-  const chosen = process.env.SOTTO_NATS;
+  const chosen = process.env.SOTTO_NATS_SERVER;
   if (chosen) {
     const path = findProgram([chosen]);
-    if (!path) throw new UserError(`SOTTO_NATS is "${chosen}", which is not a program that can be run.`);
+    if (!path)
+      throw new UserError(`SOTTO_NATS_SERVER is "${chosen}", which is not a program that can be run.`);
     return path;
   }
   const folder = join(cacheDir, 'nats-server');
@@ -28,6 +29,7 @@ export async function ensureNats() {
     });
   }
   const path = find();
-  if (!path) throw new UserError('Could not find nats-server. Put it on PATH, or set SOTTO_NATS to it.');
+  if (!path)
+    throw new UserError('Could not find nats-server. Put it on PATH, or set SOTTO_NATS_SERVER to it.');
   return path;
 }

@@ -7,7 +7,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 
 const DEBIAN_PROGRAM = '/usr/sbin/nats-server';
-const PROGRAM = process.env.SOTTO_NATS ?? (existsSync(DEBIAN_PROGRAM) ? DEBIAN_PROGRAM : 'nats-server');
+const PROGRAM =
+  process.env.SOTTO_NATS_SERVER ?? (existsSync(DEBIAN_PROGRAM) ? DEBIAN_PROGRAM : 'nats-server');
 
 export class Nats {
   readonly dir: string = mkdtempSync(join(tmpdir(), 'sotto-nats-'));
