@@ -1,10 +1,12 @@
 /** The cost model: how large a slice a helper can return in time, and what that saves the server. */
+import { MAX_PAYLOAD_BYTES } from '@sotto/shared/helpers/frames';
 import {
   bytesPerMs,
   nominalMs,
   type Offer,
   RELEASE_SLACK_MS,
   ROOM_FOR_CALL,
+  rowsMs,
   SLICE_LIMITS,
   seatBytes,
 } from '@sotto/shared/helpers/terms';
@@ -58,11 +60,24 @@ export function networkMs(sentBytes: number, receivedBytes: number, jobs: number
   return sentBytes * perByteSent + receivedBytes * perByteReceived + jobs * perJob;
 }
 
+/** The most rows that go in one order. */
+export const rowsPerOrder = (rowBytes: number): number => 16 * Math.floor(MAX_PAYLOAD_BYTES / rowBytes / 16);
+
 /** What a job counts as against the helper's processor limit, if `loads` of its seats are new. */
 export function processorMs(offer: Offer, stripe: Stripe, seats: number, loads: number): number {
-  const products = productsOf({ ...stripe, width: Math.max(32, stripe.width) }, seats);
-  const bytes = rowBytesOf(stripe) + resultBytesOf(stripe, seats);
-  return nominalMs(offer, products, bytes) + loads * nominalMs(offer, 0, 4 * stripe.words);
+  const { width, words, keyRows, tableRows } = stripe;
+  const ordersMs = (rows: number, rowBytes: number): number => {
+    const orderMs = (count: number): number =>
+      count > 0 ? rowsMs(offer, { width, seats, taken: seats }, count, count * rowBytes) : 0;
+    const most = rowsPerOrder(rowBytes);
+    return Math.floor(rows / most) * orderMs(most) + orderMs(rows % most);
+  };
+  return (
+    loads * nominalMs(offer, 0, 4 * words) +
+    ordersMs(keyRows, 2 * width) +
+    ordersMs(tableRows, width) +
+    nominalMs(offer, 0, resultBytesOf(stripe, seats))
+  );
 }
 
 /** From a job's first byte out to its last byte back, by the offer. A helper multiplies rows as they come. */

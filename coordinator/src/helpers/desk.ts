@@ -16,13 +16,25 @@ import { grantMessage, type Revocation, revocationMessage } from '@sotto/shared/
 import { CLOSE } from '@sotto/shared/wire/frames';
 import { Rejection, type ServerTransport, type ServerTransportListener } from '../connections/transport.ts';
 import type { Services } from '../services.ts';
+import { Latecomers } from './latecomers.ts';
 import { LendingMetrics } from './metrics.ts';
 import { Records } from './records.ts';
 import { isSignedBy } from './signatures.ts';
 import { type Line, Volunteer } from './volunteer.ts';
 
 export const EPOCH_MS = 120_000;
-export const DESK_LIMITS = { helpers: 4096, helpersPerAccount: 8, backlogMs: 120_000 } as const;
+export const DESK_LIMITS = {
+  helpers: 4096,
+  helpersPerAccount: 8,
+  /** Connections that have yet to prove a token. Past this the oldest goes. */
+  opening: 1024,
+  backlogMs: 120_000,
+  /** Unsent bytes, whatever rates are claimed. Past either limit, the furthest behind go. */
+  queuedBytesEach: 192 * 2 ** 20,
+  queuedBytes: 512 * 2 ** 20,
+} as const;
+/** Unsent bytes are added up in each round, and whenever this many more have been queued. */
+const RECOUNT_BYTES = 16 * 2 ** 20;
 const REPORT_MS = 2000;
 const SAVE_MS = 30_000;
 /** How far ahead of the server's a device's clock may be. A token from further on would outlive its revocation. */
@@ -44,7 +56,11 @@ export class Desk {
   readonly volunteers: Set<Volunteer> = new Set();
   readonly records: Records;
   readonly metrics: LendingMetrics;
+  readonly latecomers: Latecomers = new Latecomers();
   readonly #visits = new Set<Visit>();
+  /** Oldest first. */
+  readonly #opening = new Set<Visit>();
+  #uncountedBytes = 0;
   readonly #traffic = { sent: 0, received: 0 };
   #cancelRound: () => void;
   #savedAtMs: number;
@@ -56,6 +72,10 @@ export class Desk {
     this.metrics = new LendingMetrics(services.metrics);
     this.records = new Records(services, (account) => this.#review(account));
     services.accounts.onDisabled((key) => this.#review(hex(key)));
+    services.accounts.onRemoved((key) => {
+      this.#review(hex(key));
+      this.records.forget(hex(key));
+    });
     this.#cancelRound = timers.setTimer(REPORT_MS, () => this.#goRound());
     this.#savedAtMs = timers.nowMs();
   }
@@ -100,6 +120,11 @@ export class Desk {
       }
     };
     this.#visits.add(visit);
+    this.#opening.add(visit);
+    for (const oldest of this.#opening) {
+      if (this.#opening.size <= DESK_LIMITS.opening) break;
+      oldest.close(CLOSE.full, 'too many connections are opening');
+    }
     visit.send(toHelper.encode(hello));
     return {
       frame: (bytes) =>
@@ -149,7 +174,7 @@ export class Desk {
   }
 
   #signIn(visit: Visit, hello: Hello, bytes: Uint8Array): void {
-    const { serverKey, accounts, now } = this.services;
+    const { serverKey, now } = this.services;
     // The version comes first, since another may lay out the rest differently.
     const version = Buffer.from(bytes.subarray(1, 3));
     if (bytes[0] === 1 && version.length === 2 && version.readUInt16BE() !== HELPER_VERSION) {
@@ -173,18 +198,26 @@ export class Desk {
     const account = hex(grant.accountKey);
     const refusal = this.#refusalOf(account, grant.issuedAtMs);
     if (refusal) throw refusal;
-    // A new account may still be on its way through the journal, so this is worth trying again.
-    if (accounts.find(grant.accountKey) === undefined)
-      throw new Rejection(CLOSE.closed, 'the account is not known');
     const { helpers, helpersPerAccount } = DESK_LIMITS;
     if (this.volunteers.size >= helpers) throw new Rejection(CLOSE.full, 'the server has enough helpers');
     if (this.#helpersOf(account).length >= helpersPerAccount) {
       throw new Rejection(CLOSE.full, `this account has ${helpersPerAccount} helpers already`);
     }
 
-    const volunteer: Volunteer = new Volunteer(account, grant.issuedAtMs, offer, visit, this.timers, () =>
-      this.bar(volunteer),
+    const volunteer: Volunteer = new Volunteer(
+      account,
+      grant.issuedAtMs,
+      offer,
+      visit,
+      this.timers,
+      () => this.bar(volunteer),
+      (count) => {
+        this.#uncountedBytes += count;
+        if (this.#uncountedBytes >= RECOUNT_BYTES) this.#shed();
+      },
     );
+    this.latecomers.passOn(volunteer);
+    this.#opening.delete(visit);
     visit.volunteer = volunteer;
     this.volunteers.add(volunteer);
     this.metrics.helpers.set(this.volunteers.size);
@@ -200,6 +233,9 @@ export class Desk {
     if (issuedAtMs <= revokedUntilMs)
       return new Rejection(HELPER_CLOSE.revoked, 'the token has been revoked');
     if (now() < barredUntilMs) return new Rejection(HELPER_CLOSE.barred, 'a result in this name was wrong');
+    // A new account may still be on its way through the journal, so this is worth trying again.
+    if (accounts.find(Buffer.from(account, 'hex')) === undefined)
+      return new Rejection(CLOSE.closed, 'the account is not known');
     return undefined;
   }
 
@@ -214,7 +250,19 @@ export class Desk {
     }
   }
 
+  #shed(): void {
+    this.#uncountedBytes = 0;
+    const behind = [...this.volunteers].map(({ line, backlogBytes }) => ({ line, backlogBytes }));
+    let total = behind.reduce((sum, { backlogBytes }) => sum + backlogBytes, 0);
+    for (const { line, backlogBytes } of behind.sort((a, b) => b.backlogBytes - a.backlogBytes)) {
+      if (backlogBytes <= DESK_LIMITS.queuedBytesEach && total <= DESK_LIMITS.queuedBytes) return;
+      total -= backlogBytes;
+      line.close(CLOSE.tooSlow, 'too much is waiting to be sent to the helper');
+    }
+  }
+
   #forget(visit: Visit): boolean {
+    this.#opening.delete(visit);
     if (visit.volunteer) this.volunteers.delete(visit.volunteer);
     visit.volunteer?.leave();
     this.metrics.helpers.set(this.volunteers.size);
@@ -224,6 +272,8 @@ export class Desk {
   #goRound(): void {
     this.#cancelRound = this.timers.setTimer(REPORT_MS, () => this.#goRound());
     const nowMs = this.timers.nowMs();
+    this.latecomers.expire(this.services.now());
+    this.#shed();
     for (const visit of this.#visits) {
       const { volunteer, heardAtMs } = visit;
       const silenceMs = (volunteer ? 3 : 1) * HEARTBEAT_MS;

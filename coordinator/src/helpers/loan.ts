@@ -1,9 +1,8 @@
 /** One version's lent work, from the rows going out to the answers coming back. No result is used unchecked. */
-import { MAX_PAYLOAD_BYTES } from '@sotto/shared/helpers/frames';
 import { pirSizes } from '@sotto/shared/pir';
 import type { Replica, Snapshot } from '../pir/replica.ts';
 import type { Request } from '../pir/worker-protocol.ts';
-import { KEY_ROWS, resultBytesOf, type Stripe } from './costs.ts';
+import { KEY_ROWS, resultBytesOf, rowsPerOrder, type Stripe } from './costs.ts';
 import type { Outcome } from './metrics.ts';
 import { isAccepted, lendingRequests, msOf } from './requests.ts';
 import type { Slice } from './slice.ts';
@@ -33,7 +32,7 @@ interface Piece {
 
 /** Cuts rows into pieces that a helper can multiply as they come. */
 function piecesOf(first: number, rows: number, rowBytes: number): Piece[] {
-  const size = 16 * Math.floor(MAX_PAYLOAD_BYTES / rowBytes / 16);
+  const size = rowsPerOrder(rowBytes);
   return Array.from({ length: Math.ceil(rows / size) }, (_, index) => ({
     first: first + index * size,
     count: Math.min(size, rows - index * size),

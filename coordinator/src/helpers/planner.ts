@@ -127,10 +127,13 @@ export class Planner {
     conduct.lateness += LATENESS.perLate;
     if (slice.isLarge) volunteer.pace = 1.25 * Math.max(volunteer.pace, pace);
     else slice.target = Math.ceil(slice.target / 2);
-    if (conduct.lateness < LATENESS.evicting) return;
-    conduct.lateness = 0;
-    conduct.evictedUntilMs = this.desk.endOfNextEpochMs;
-    this.desk.metrics.evictions.inc({ cause: 'late' });
+    const { endOfNextEpochMs, latecomers, metrics } = this.desk;
+    if (conduct.lateness >= LATENESS.evicting) {
+      conduct.lateness = 0;
+      conduct.evictedUntilMs = endOfNextEpochMs;
+      metrics.evictions.inc({ cause: 'late' });
+    }
+    latecomers.note(volunteer, this.table.name, endOfNextEpochMs);
   }
 
   close(slice: Slice): void {

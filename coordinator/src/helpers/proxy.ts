@@ -11,6 +11,7 @@ import { WebSocket } from 'ws';
 import { nodeTimers } from './timers.ts';
 
 const SWEEP_BYTES = 2 ** 21;
+const MAX_QUEUED_BYTES = 32 * 2 ** 20;
 
 /**
  * Returns a function to tell of bytes received. A helper makes few objects, so V8 would let some 64 MB of spent
@@ -67,7 +68,16 @@ export async function startProxy({
           if (reason.length > 0) noted(reason.toString().replace(/[^ -~]/g, '?'));
           listener.closed(code, '');
         });
-        return { send: (bytes) => socket.send(bytes), close: () => socket.terminate() };
+        return {
+          send(bytes) {
+            if (socket.readyState !== WebSocket.OPEN) return;
+            socket.send(bytes);
+            if (socket.bufferedAmount <= MAX_QUEUED_BYTES) return;
+            noted('the server does not read what it is sent');
+            socket.terminate();
+          },
+          close: () => socket.terminate(),
+        };
       },
       compute(command) {
         const result = kernel.run(command);

@@ -35,10 +35,10 @@ export class Records {
 
   /** `restricted` is called on every node when an account has been barred, or has revoked tokens. */
   constructor(
-    private readonly services: Pick<Services, 'database' | 'journal' | 'now' | 'log'>,
+    private readonly services: Pick<Services, 'database' | 'journal' | 'accounts' | 'now' | 'log'>,
     restricted: (account: string) => void,
   ) {
-    const { database, journal } = services;
+    const { database, journal, accounts } = services;
     this.#find = database.prepare(
       `SELECT credit, barred_until_ms AS barredUntilMs, revoked_until_ms AS revokedUntilMs
        FROM helper_accounts WHERE account_key = ?`,
@@ -55,7 +55,8 @@ export class Records {
       journal,
       'helpers.credit',
       database.transaction((amounts: [string, number][]) => {
-        for (const [account, amount] of amounts) addCredit(account, amount);
+        for (const [account, amount] of amounts)
+          if (accounts.find(Buffer.from(account, 'hex')) !== undefined) addCredit(account, amount);
       }),
     );
     const restriction = (kind: string, column: string): ((change: Until) => Promise<void>) => {
@@ -107,6 +108,21 @@ export class Records {
 
   revoke(account: string, untilMs: number): Promise<void> {
     return this.#submitRevocation({ account, untilMs });
+  }
+
+  /** For a removed account, on every node. Its key can register again, so a revocation or a bar in force stays. */
+  forget(account: string): void {
+    const { database, now } = this.services;
+    for (const held of [this.#unsaved, this.#passes]) held.delete(account);
+    // Removals are announced late, so the server may have stopped.
+    if (!database.open) return;
+    const key = Buffer.from(account, 'hex');
+    database.prepare('UPDATE helper_accounts SET credit = 0 WHERE account_key = ?').run(key);
+    database
+      .prepare(
+        'DELETE FROM helper_accounts WHERE account_key = ? AND revoked_until_ms = 0 AND barred_until_ms <= ?',
+      )
+      .run(key, now());
   }
 
   /** A batch that fails is not sent again, as the journal may still apply it. */

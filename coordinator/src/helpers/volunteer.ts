@@ -67,6 +67,8 @@ export class Volunteer {
     timers: Timers,
     /** Called for a result of the wrong length, also a late one. */
     private readonly cheated: () => void,
+    /** Called after each payload has been queued. It may close the line. */
+    private readonly queued: (bytes: number) => void,
   ) {
     this.#outbox = new Outbox(
       bytesPerMs(offer),
@@ -74,6 +76,10 @@ export class Volunteer {
       (bytes) => line.send(bytes),
       () => line.queuedBytes > MAX_QUEUED_BYTES,
     );
+  }
+
+  get backlogBytes(): number {
+    return this.#outbox.queuedBytes + this.line.queuedBytes;
   }
 
   get backlogMs(): number {
@@ -87,7 +93,9 @@ export class Volunteer {
   }
 
   send(frame: ToHelper, ...payload: readonly Uint8Array[]): void {
-    if (!this.isGone) this.#outbox.send(toHelper.encode(frame), ...payload);
+    if (this.isGone) return;
+    this.#outbox.send(toHelper.encode(frame), ...payload);
+    for (const { length } of payload) this.queued(length);
   }
 
   /** Asks for a slice's sums. It resolves when they come, however late, and never rejects. */

@@ -112,6 +112,24 @@ test('a late helper holds only its own readers, and only to the deadline; its sl
   expect(await world.metric('results_total', { outcome: 'accepted' })).toBe(12);
 });
 
+test('reconnecting undoes neither lateness nor an eviction', async () => {
+  const world = await yard();
+  const voice = world.twinTables(TALK);
+  const token = world.account().token();
+  const jobsOfVisit = async (delayMs) => {
+    const helper = await world.helper({ token });
+    helper.delayMs = delayMs;
+    await voice.ticks(4);
+    helper.stop();
+    await world.clock.pass(2000);
+    return ordersOf(helper, 'finish').length;
+  };
+  expect([await jobsOfVisit(60), await jobsOfVisit(60), await jobsOfVisit(1)]).toEqual([4, 4, 0]);
+  expect(await world.metric('evictions_total', { cause: 'late' })).toBe(1);
+  await world.clock.pass(2 * EPOCH_MS);
+  expect(await jobsOfVisit(1)).toBe(4);
+});
+
 test('a helper that never answers is given one job, and then evicted', async () => {
   const world = await yard();
   const voice = world.twinTables(TALK);

@@ -167,18 +167,25 @@ describe('large slices', () => {
     expect(world.warnings).toEqual([]);
   });
 
-  test('shrink when they are late', async () => {
-    const world = await yard();
-    const table = world.twinTables(LARGE);
-    const helper = await world.helper({ offer: { ...FAST, memoryMib: 128 } });
-    await table.ticks(3);
-    expect(seatsOfLastJob(helper)).toBe(LARGE.queries);
-    helper.delayMs = 1500;
-    expect(new Set(await table.tick())).toEqual(new Set([1400]));
-    helper.delayMs = 1;
-    await table.tick();
-    expect(seatsOfLastJob(helper)).toBeLessThan(0.7 * LARGE.queries);
-  });
+  // Redoing everything takes 225 ms, and the wait is seen in steps of 200.
+  test.each([
+    [10, 1400],
+    [100, 1200],
+  ])(
+    'shrink when they are late, and a reserve of %i percent ends the wait by %i ms',
+    async (helperReserve, waitMs) => {
+      const world = await yard({ settings: { helperReserve } });
+      const table = world.twinTables(LARGE);
+      const helper = await world.helper({ offer: { ...FAST, memoryMib: 128 } });
+      await table.ticks(3);
+      expect(seatsOfLastJob(helper)).toBe(LARGE.queries);
+      helper.delayMs = 1500;
+      expect(new Set(await table.tick())).toEqual(new Set([waitMs]));
+      helper.delayMs = 1;
+      await table.tick();
+      expect(seatsOfLastJob(helper)).toBeLessThan(0.7 * LARGE.queries);
+    },
+  );
 
   test('are not given where every query is new each round', async () => {
     const world = await yard();

@@ -11,7 +11,7 @@ export interface Timers {
   setTimer(delayMs: number, fire: () => void): () => void;
 }
 
-/** It copies nothing. Its users bound what they queue, by `backlogMs`. */
+/** It copies nothing. Its users bound what they queue, by `queuedBytes` or `backlogMs`. */
 export class Outbox {
   readonly #pieceBytes: number;
   readonly #queue: Uint8Array[] = [];
@@ -28,6 +28,10 @@ export class Outbox {
     private readonly isCongested: () => boolean = () => false,
   ) {
     this.#pieceBytes = Math.min(MAX_PIECE_BYTES, Math.max(MIN_PIECE_BYTES, Math.ceil(bytesPerMs * BURST_MS)));
+  }
+
+  get queuedBytes(): number {
+    return this.#queuedBytes;
   }
 
   get backlogMs(): number {

@@ -36,6 +36,11 @@ export const RELEASE_SLACK_MS = 20;
 const COPIED_BYTES_PER_MS = 200_000;
 /** What any order costs, however little it holds. */
 const ORDER_MS = 0.02;
+/** The kernel goes over all of a slice's sums for any number of rows, which takes no longer than this many do. */
+const LEAST_ROWS = 64;
+/** Reaching a query misses the cache, which counts as copying this much. */
+const REACH_BYTES = 32;
+const TILE_COLUMNS = 32;
 
 export function checkOffer(offer: Offer): void {
   for (const [name, [least, most]] of Object.entries(OFFER_LIMITS)) {
@@ -51,6 +56,31 @@ export const bytesPerMs = ({ kbitPerSecond }: Limits): number => kbitPerSecond /
 /** The processor time that an order counts as. */
 export function nominalMs({ speed }: Offer, products: number, bytes: number): number {
   return ORDER_MS + products / speed + bytes / COPIED_BYTES_PER_MS;
+}
+
+export interface SliceShape {
+  readonly width: number;
+  readonly seats: number;
+  readonly taken: number;
+}
+
+/** What going through a slice's seats counts as copying. Empty ones are looked at too. */
+export const scanBytes = (seats: number, taken: number): number => seats + REACH_BYTES * taken;
+
+/** The processor time that one order of `count` rows counts as. A narrow table still fills the kernel's tiles. */
+export function rowsMs(
+  offer: Offer,
+  { width, seats, taken }: SliceShape,
+  count: number,
+  bytes: number,
+): number {
+  const columns = TILE_COLUMNS * Math.ceil(width / TILE_COLUMNS);
+  const paddedBytes = (bytes / width) * columns;
+  return nominalMs(
+    offer,
+    taken * Math.max(LEAST_ROWS, count) * columns,
+    paddedBytes + scanBytes(seats, taken),
+  );
 }
 
 /** The memory that one seat counts as: its query, and three copies of its sums. */

@@ -12,12 +12,16 @@ import {
   type Offer,
   RELEASE_SLACK_MS,
   ROOM_FOR_CALL,
+  rowsMs,
   SLICE_LIMITS,
+  scanBytes,
   seatBytes,
 } from './terms.ts';
 
 /** The limits hold on average. The server may run ahead of them by this much, and four of its longest periods. */
 const BURST_MS = 5000;
+/** The memory that a result counts as, however short it is. */
+const LEAST_RESULT_BYTES = 4096;
 
 interface Slice {
   readonly width: number;
@@ -48,6 +52,9 @@ export class Workload {
   #busyUntilMs = Number.NEGATIVE_INFINITY;
   /** The times until which the orders so far have used up each limit. */
   readonly #spentUntilMs = { processor: 0, download: 0, upload: 0 };
+  /** Results that are held or queued, oldest first. One that is given up counts too, or the bound would show it. */
+  readonly #unsent: { readonly bytes: number; readonly sentAtMs: number }[] = [];
+  #unsentBytes = 0;
 
   constructor(
     private readonly offer: Offer,
@@ -70,6 +77,7 @@ export class Workload {
     }
     const [id, slice] = [order.slice, this.#named(order.slice)];
     if (order.type === 'close') {
+      this.#charge(nominalMs(this.offer, 0, scanBytes(slice.seats, slice.taken.size)), nowMs);
       this.#slices.delete(id);
       this.compute(order);
     } else if (order.type === 'seat') {
@@ -80,7 +88,7 @@ export class Workload {
       const words = isShort ? new Uint8Array(4 * slice.rows) : payload;
       if (isShort) words.set(payload);
       slice.taken[words.length > 0 ? 'add' : 'delete'](order.seat);
-      this.#charge(0, words.length, nowMs);
+      this.#charge(nominalMs(this.offer, 0, words.length), nowMs);
       this.compute({ type: 'seat', slice: id, seat: order.seat, words });
     } else {
       const { first, count } = order;
@@ -91,8 +99,7 @@ export class Workload {
         throw new FormatError(`${payload.length} bytes from row ${first} don't fit the slice`);
       }
       slice.products += slice.taken.size * values;
-      // A narrow table still fills the kernel's tiles.
-      this.#charge(slice.taken.size * count * Math.max(32, slice.width), payload.length, nowMs);
+      this.#charge(rowsMs(this.offer, { ...slice, taken: slice.taken.size }, count, payload.length), nowMs);
       this.compute({ type: 'rows', slice: id, first, count, values: payload });
     }
   }
@@ -104,9 +111,11 @@ export class Workload {
     slice.products = 0;
     const bytes = 4 * slice.taken.size * slice.width;
     this.#spend('upload', bytes / bytesPerMs(this.offer), nowMs);
-    this.#charge(0, bytes, nowMs);
+    this.#charge(nominalMs(this.offer, 0, bytes), nowMs);
+    const releaseAtMs = this.#busyUntilMs + RELEASE_SLACK_MS;
+    this.#hold(bytes, releaseAtMs, nowMs);
     this.compute({ type: 'finish', slice: id, bytes, ticket });
-    return { bytes, products, releaseAtMs: this.#busyUntilMs + RELEASE_SLACK_MS };
+    return { bytes, products, releaseAtMs };
   }
 
   close(): void {
@@ -125,7 +134,7 @@ export class Workload {
     for (const other of this.#slices.values()) bytes += other.seats * seatBytes(other.rows, other.width);
     within("the slices' memory", bytes, 1, this.offer.memoryMib * 2 ** 20);
     this.#burstMs = Math.max(this.#burstMs, BURST_MS + 4 * periodMs);
-    this.#charge(0, 4 * seats, nowMs);
+    this.#charge(nominalMs(this.offer, 0, 4 * seats), nowMs);
     this.#slices.set(slice, { width, rows, seats, taken: new Set(), products: 0 });
     this.compute({ type: 'open', slice, width, seats });
   }
@@ -136,8 +145,17 @@ export class Workload {
     return slice;
   }
 
-  #charge(products: number, bytes: number, nowMs: number): void {
-    const ms = nominalMs(this.offer, products, bytes);
+  #hold(resultBytes: number, releaseAtMs: number, nowMs: number): void {
+    const unsent = this.#unsent;
+    while (unsent[0] && unsent[0].sentAtMs <= nowMs) this.#unsentBytes -= unsent.shift()?.bytes ?? 0;
+    const bytes = Math.max(LEAST_RESULT_BYTES, resultBytes);
+    const startMs = Math.max(releaseAtMs, unsent.at(-1)?.sentAtMs ?? releaseAtMs);
+    unsent.push({ bytes, sentAtMs: startMs + resultBytes / bytesPerMs(this.offer) });
+    this.#unsentBytes += bytes;
+    within("the unsent results' memory", this.#unsentBytes, 1, this.offer.memoryMib * 2 ** 20);
+  }
+
+  #charge(ms: number, nowMs: number): void {
     this.#spend('processor', (ms * 100) / this.offer.cpuPercent, nowMs);
     this.#busyUntilMs = Math.max(this.#busyUntilMs, nowMs) + ROOM_FOR_CALL * ms;
   }
