@@ -23,5 +23,5 @@ test('a seed replays exactly', async () => {
 
 test('a client that says "sent" too soon fails, and the failure names its seed', async () => {
   breaking(Scheduler, 'secured', () => (_source, seq) => seq < 100);
-  await expect(simulateMessages(3, 10, 4)).rejects.toThrow(/SOTTO_SEEDS=3\. what showed as sent/);
+  await expect(simulateMessages(5, 10, 4)).rejects.toThrow(/SOTTO_SEEDS=5\. what showed as sent/);
 });

@@ -93,6 +93,10 @@ export class LiveReader {
         if (urgency) sightings.push({ row, expected, urgency });
       }
     }
-    return sightings;
+    // The rows' order is the server's to choose, and so decides nothing.
+    return sightings.sort(
+      ({ expected: a }, { expected: b }) =>
+        a.timeMs - b.timeMs || feeds.indexOf(a.feed) - feeds.indexOf(b.feed),
+    );
   }
 }
