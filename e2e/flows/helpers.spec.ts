@@ -7,6 +7,8 @@ import { BY_HAND, befriend } from '../support/user.ts';
 import { startTap } from '../test/helpers/tap.ts';
 
 const { mailboxBytes } = PROFILES.talk;
+/** Rounds as long as usual, with a deadline of 120 ms for a helper on a busy machine. */
+const LONG_TICKS = ['--tick-ms', '240', '--round-ticks', '8'];
 
 const cardOf = ({ page }) => page.getByRole('region', { name: 'Help the server' });
 const expectStatus = (user, text) => expect(cardOf(user).getByRole('status')).toContainText(text);
@@ -38,7 +40,7 @@ function carriedTicks(helper, speaker, listener, fromMs) {
     job.isRight ??= job.result.payload.equals(productOf(job));
     if (!job.isRight) return false;
     const upload = framesOf(speaker, 'upload').findLast(
-      ({ atMs, mailbox }) => Math.abs(atMs - job.atMs) < 500 && job.rows.includes(mailbox),
+      ({ atMs, mailbox }) => Math.abs(atMs - job.atMs) < 1000 && job.rows.includes(mailbox),
     );
     const answer = framesOf(listener, 'answer').find(({ beat }) => beat.tick === upload?.tick);
     const isSeated = ({ tag }) => {
@@ -50,6 +52,25 @@ function carriedTicks(helper, speaker, listener, fromMs) {
     const after = helper.standings.find(({ atMs }) => atMs > answer.atMs + 50);
     return after?.late === before.late && after.accepted > before.accepted && answer.atMs > job.result.atMs;
   }).length;
+}
+
+/** The results accepted since `fromMs`, between standings that tell of no late one. */
+function promptResults({ standings }, fromMs) {
+  const since = standings.filter(({ atMs }) => atMs >= fromMs);
+  return since
+    .slice(1)
+    .reduce(
+      (sum, { accepted, late }, at) => sum + (late === since[at].late ? accepted - since[at].accepted : 0),
+      0,
+    );
+}
+
+/** Judging holds up the taps, and so makes a helper late. Call it only when no more of its jobs are needed. */
+function expectHeardBothWays(both, { startMs, endMs }, leastWindows) {
+  for (const [mouth, ear] of [both, both.toReversed()]) {
+    const windows = heardWindows(mouth, ear, startMs, endMs, { ...ALIGN, windowMs: 250 });
+    expect(windows.length).toBeGreaterThanOrEqual(leastWindows);
+  }
 }
 
 /** What the server can tell of a helper's next sixteen voice jobs. */
@@ -72,7 +93,7 @@ async function traceOf(tap) {
 test('a third browser helps with a call and is closed mid-tick; a caller helps unnoticed, and by proxy', async ({
   cast,
 }) => {
-  const { url } = await cast.server(...BY_HAND, '--no-udp');
+  const { url } = await cast.server(...BY_HAND, ...LONG_TICKS, '--no-udp');
   const [anaTap, benTap, cleoTap] = await Promise.all([1, 2, 3].map(() => startTap(cast, url)));
   const [ana, ben] = await Promise.all([
     cast.speaker('a', anaTap.url, 'Ana'),
@@ -103,31 +124,29 @@ test('a third browser helps with a call and is closed mid-tick; a caller helps u
     await expectStatus(cleo, 'Helping');
   });
 
-  const helped = { startMs: 0, endMs: 0 };
-  await test.step("The call's answers hold the helper's checked results", async () => {
+  const helped = { fromMs: 0, startMs: 0, endMs: 0 };
+  await test.step("The helper's results are accepted, and earn credit", async () => {
     await Promise.all([startListening(ana.page), startListening(ben.page)]);
-    const fromMs = performance.now();
+    helped.fromMs = performance.now();
     helped.startMs = Date.now();
-    const carried = () =>
-      Math.min(carriedTicks(cleoTap, anaTap, benTap, fromMs), carriedTicks(cleoTap, benTap, anaTap, fromMs));
-    await expect.poll(carried, { timeout: 60_000, intervals: [2000] }).toBeGreaterThanOrEqual(24);
+    await expect
+      .poll(() => promptResults(cleoTap, helped.fromMs), { timeout: 60_000 })
+      .toBeGreaterThanOrEqual(32);
     await expect.poll(() => figureOf(cleo, 'Results used')).toBeGreaterThanOrEqual(8);
     await expect.poll(() => figureOf(cleo, 'Credit')).toBeGreaterThan(0);
   });
 
-  await test.step('The helper is closed with a job in hand, and the call goes on', async () => {
+  await test.step('The helper is closed with a job in hand; it carried the call, which goes on', async () => {
     helped.endMs = Date.now();
     cleoTap.isStalled = true;
     const sent = cleoTap.jobs.length;
     await expect.poll(() => cleoTap.jobs.length, { intervals: [5] }).toBeGreaterThan(sent);
     await cleo.page.close();
     expect(cleoTap.jobs[sent].result).toBeUndefined();
-    // The recordings are judged only now, since that would hold up the taps, and so make the helper late.
     const both = await Promise.all([recording(ana.page), recording(ben.page)]);
-    for (const [mouth, ear] of [both, both.toReversed()]) {
-      const windows = heardWindows(mouth, ear, helped.startMs, helped.endMs, { ...ALIGN, windowMs: 250 });
-      expect(windows.length).toBeGreaterThanOrEqual(4);
-    }
+    expectHeardBothWays(both, helped, 4);
+    expect(carriedTicks(cleoTap, anaTap, benTap, helped.fromMs)).toBeGreaterThanOrEqual(8);
+    expect(carriedTicks(cleoTap, benTap, anaTap, helped.fromMs)).toBeGreaterThanOrEqual(8);
     await Promise.all([expectHeard(ana, ben), expectHeard(ben, ana)]);
   });
 
@@ -140,7 +159,11 @@ test('a third browser helps with a call and is closed mid-tick; a caller helps u
       cpuPercent: 25,
       kbitPerSecond: 5000,
     });
-    const talking = await traceOf(anaTap);
+    await Promise.all([startListening(ana.page), startListening(ben.page)]);
+    const startMs = Date.now();
+    const [talking] = await Promise.all([traceOf(anaTap), ana.page.waitForTimeout(5000)]);
+    const endMs = Date.now();
+    const both = await Promise.all([recording(ana.page), recording(ben.page)]);
     await ana.hangUp();
     await ben.expectPhase('idle');
     expect(talking).toEqual({
@@ -151,6 +174,7 @@ test('a third browser helps with a call and is closed mid-tick; a caller helps u
     });
     expect(await traceOf(anaTap)).toEqual(talking);
     expect(anaTap.fromHelper.filter(({ type }) => type === 'auth')).toHaveLength(1);
+    expectHeardBothWays(both, { startMs, endMs }, 2);
   });
 
   await test.step("Another browser helps in a user's name, until the token is revoked", async () => {
