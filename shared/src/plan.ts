@@ -38,7 +38,7 @@ export const PHASE = {
   dial: 1,
   /** Clients choose the row of their next query. */
   aim: 3,
-  /** Clients send that query's selector. It is answered from the first tick that closes after it arrives. */
+  /** Clients send that query's selector. It is answered from the next tick to close, or a few later in a crowd. */
   query: 4,
 } as const;
 

@@ -12,8 +12,8 @@ export interface InboxOptions {
   readonly joinedAtMs: number;
   /** A query may cover up to this many rows, since it can be on its way while the table shrinks. */
   readonly maxRows: number;
-  /** The query's bytes are overwritten once this returns. */
-  query(round: number, query: EncryptedQuery): void;
+  /** If it returns true, it is done with the query's bytes, which are then overwritten. */
+  query(round: number, query: EncryptedQuery): boolean;
 }
 
 /** The longest frame that an honest client sends, with room for its header. */
@@ -132,7 +132,7 @@ export class Inbox {
     if (rows < 1 || rows > most) throw new FormatError(`a query for ${rows} rows, expected 1 to ${most}`);
     expectLength('the selector', selector, voiceSizes(this.#profile, rows).selectorBytes);
     this.#keyFilled = undefined;
-    this.#options.query(round, { rows, key, selector });
+    if (!this.#options.query(round, { rows, key, selector })) this.#key = undefined;
   }
 
   #queryTimeMs(round: number): number {

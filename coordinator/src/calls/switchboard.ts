@@ -10,6 +10,7 @@ import type { Member, Peer, Service } from '../connections/service.ts';
 import { Rejection } from '../connections/transport.ts';
 import type { PrivateTable, Reader } from '../pir/private-table.ts';
 import { Inbox } from './inbox.ts';
+import { QueryGate } from './query-gate.ts';
 import { LocalRows, type Rows } from './rows.ts';
 
 export interface SwitchboardOptions {
@@ -46,6 +47,7 @@ export class Switchboard implements Service {
   readonly tickMs: number;
   readonly silenceMs = 15_000;
   readonly #options: SwitchboardOptions;
+  readonly #gate: QueryGate<Peer>;
   readonly #rows: Rows;
   readonly #seated = new Map<Peer, Seated>();
   /** In order of arrival. */
@@ -57,6 +59,7 @@ export class Switchboard implements Service {
     this.profile = options.profile;
     this.tickMs = options.profile.tickMs;
     this.#options = options;
+    this.#gate = new QueryGate(options.profile);
     this.#rows = options.rows ?? new LocalRows(options);
   }
 
@@ -92,6 +95,7 @@ export class Switchboard implements Service {
       leave: () => {
         const seated = this.#seated.get(peer);
         seated?.reader.close();
+        this.#gate.forget(peer);
         if (seated) this.#rows.release(seated.inbox);
         this.#seated.delete(peer);
         this.#waiting.delete(peer);
@@ -119,6 +123,7 @@ export class Switchboard implements Service {
       for (const peer of this.#waiting) peer.send(WAITING, 'reliable');
     }
     const cost = await published;
+    this.#gate.open();
     if (cost) this.#options.measured?.(cost);
   }
 
@@ -157,7 +162,10 @@ export class Switchboard implements Service {
       profile,
       joinedAtMs: this.#options.now(),
       maxRows: this.#options.maxRows,
-      query: (round, query) => reader.setQuery(channelOf(profile, round), query, queryTag(round)),
+      query: (round, query) =>
+        this.#gate.pass(peer, query.key.length + query.selector.length, () =>
+          reader.setQuery(channelOf(profile, round), query, queryTag(round)),
+        ),
     });
     const seated: Seated = { inbox, reader, answeredTick: 0 };
     return seated;
