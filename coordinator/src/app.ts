@@ -76,7 +76,6 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
     app.addHook('onClose', () => teardown.run());
 
     const services = await startServices(app, config, teardown);
-    app.addHook('preClose', async () => services.cluster.leaving());
     if (certificate) followRenewals(app.server as Server, certificate, services, teardown);
     const coordinator = await addFeatures(app, services, teardown);
     await services.cluster.start();
@@ -189,6 +188,8 @@ async function addFeatures(
   teardown.add(() => gateway?.close());
   const lending = startLending(services);
   teardown.add(() => lending.close());
+  // No sooner, or waiting for dead clients' sockets would use up the time in which helpers' credit is saved.
+  teardown.add(() => cluster.leaving());
   const metrics = config.metrics && (await serveMetrics(services, config.metrics));
   teardown.add(() => metrics?.close());
 

@@ -27,7 +27,7 @@ export async function admit(stores: Stores, dataDir: string): Promise<string | u
   const kept = verdict === 'set aside' && existed ? `${path}.replaced-${Date.now()}` : undefined;
   try {
     await fetchSnapshot(stores, (await requireCharter(stores)).snapshot, incoming);
-    if (kept) await rename(path, kept);
+    await clearAway(path, kept);
     await rename(incoming, path);
   } finally {
     await rm(incoming, { force: true });
@@ -40,6 +40,14 @@ export async function admit(stores: Stores, dataDir: string): Promise<string | u
     );
   }
   return kept && `this node now has the cluster's data, and its own is kept as ${kept}`;
+}
+
+/** SQLite's log outlasts our connection if a backup is reading, and would be taken for the new database's. */
+async function clearAway(path: string, kept: string | undefined): Promise<void> {
+  for (const suffix of ['', '-wal', '-shm']) {
+    if (kept && existsSync(path + suffix)) await rename(path + suffix, kept + suffix);
+    else await rm(path + suffix, { force: true });
+  }
 }
 
 async function withDatabase<T>(dataDir: string, use: (database: Database) => Promise<T>): Promise<T> {
@@ -82,6 +90,13 @@ async function judge(stores: Stores, charter: Charter, database: Database): Prom
     return ({ current: 'use', behind: 'replace', astray: 'set aside' } as const)[kind];
   }
   if (!database.prepare('SELECT 1 FROM accounts').get()) return 'set aside';
+  if (position) {
+    throw new OperatorError(
+      `${database.name} is from a cluster with another server key. NATS may have lost its data, and an empty ` +
+        "node founded a new cluster. Don't empty this folder: if it has your users' accounts, stop the other " +
+        'nodes, delete the four stores, and start this one first. See "If NATS loses its data" in docs/cluster.md',
+    );
+  }
   throw new OperatorError(
     `${database.name} ${sameKey ? 'has been used outside the cluster' : "has another server key than the cluster's"}, ` +
       "and two servers' data can't be merged. To join, give this node an empty --data folder",

@@ -24,7 +24,7 @@ export interface Cluster {
   share(name: string, service: Service): Service;
   /** Catches up with the journal. Call it once every kind of change is registered, before listening. */
   start(): Promise<void>;
-  /** Call it first when stopping. Features that save as they close then wait only a moment for the journal. */
+  /** Call it just before features save as they close. They then wait only a moment for the journal. */
   leaving(): void;
   /** Call it once the clients have gone, and before the database closes. */
   close(): Promise<void>;

@@ -158,8 +158,16 @@ function authenticators({ servers, credsPath }: NatsConfig): Authenticator[] {
   }
   const url = servers.map((server) => new URL(server)).find(({ username }) => username);
   if (!url) return [];
-  const [user, password] = [decodeURIComponent(url.username), decodeURIComponent(url.password)];
+  const [user, password] = [decode(url.username), decode(url.password)];
   return [password ? usernamePasswordAuthenticator(user, password) : tokenAuthenticator(user)];
+}
+
+function decode(credential: string): string {
+  try {
+    return decodeURIComponent(credential);
+  } catch {
+    throw new OperatorError('the user or password in --nats is not percent-encoded. Write a % as %25');
+  }
 }
 
 function explain(error: unknown): string {

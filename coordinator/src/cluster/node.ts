@@ -19,7 +19,7 @@ import { agree, termsOf } from './terms.ts';
  */
 export const GRACE_MS = 5000;
 /** How long a node that is stopping waits for its last changes to be stored. */
-const FAREWELL_MS = 3000;
+export const FAREWELL_MS = 3000;
 const CHORE_MS = LEASE_MS / 5;
 /** Trouble comes in bursts, of which one line says enough. */
 const QUIET_MS = 5000;
@@ -42,6 +42,9 @@ export class ClusterNode implements Cluster {
   #grace: NodeJS.Timeout | undefined;
   #farewell: NodeJS.Timeout | undefined;
   #quietUntilMs = 0;
+  /** Whether the journal has caught up since the link was last given up. */
+  #following = false;
+  #leasedUntilMs = 0;
 
   constructor(config: Config, stores: Stores, parts: ClusterParts) {
     const { link } = stores;
@@ -72,7 +75,10 @@ export class ClusterNode implements Cluster {
     link.on('trouble', (error) => this.#trouble(error));
     link.on('down', () => {
       parts.log.warn('the link to NATS is down');
-      this.#grace ??= setTimeout(() => this.#cutOff(), GRACE_MS);
+      this.#grace ??= setTimeout(() => {
+        this.#following = false;
+        this.#review();
+      }, GRACE_MS);
     });
     link.on('up', () => {
       parts.log.warn('the link to NATS is back');
@@ -95,18 +101,14 @@ export class ClusterNode implements Cluster {
   }
 
   async start(): Promise<void> {
-    const stores = this.#stores;
-    const terms = termsOf(this.#config);
-    const renew = async (): Promise<void> => {
-      await stores.link.during(agree(stores, terms));
-      await this.#leases.renew();
-    };
+    const renew = (): Promise<void> => this.#renew();
     const caughtUp = new Promise<void>((resolve) => {
       this.#started = resolve;
     });
     void this.journal.follow();
     void this.#repeat(renew);
-    void this.#repeat(() => compact(stores, this.#parts.database));
+    void this.#repeat(async () => this.#review());
+    void this.#repeat(() => compact(this.#stores, this.#parts.database));
     const prepared = Promise.all([caughtUp, renew(), sleep(LISTEN_TICKS * this.#config.profile.tickMs)]);
     const outcome = await Promise.race([prepared, this.failed]).catch((error: Error) => error);
     if (outcome instanceof Error) throw new OperatorError(`can't join the cluster: ${outcome.message}`);
@@ -130,10 +132,30 @@ export class ClusterNode implements Cluster {
     clearTimeout(this.#grace);
   }
 
+  async #renew(): Promise<void> {
+    await this.#stores.link.during(agree(this.#stores, termsOf(this.#config)));
+    await this.#leases.renew();
+    this.#leasedUntilMs = performance.now() + LEASE_MS;
+    this.#review();
+  }
+
   #caughtUp(): void {
+    this.#following = true;
+    this.#review();
+    // Only its leases are missing. If this fails, the next renewal reports why.
+    if (this.#state === 'cut off') this.#renew().catch(() => undefined);
+    this.#started();
+  }
+
+  /** A link that is up is not enough: on the smaller side of a split, NATS answers and JetStream doesn't. */
+  #review(): void {
+    if (this.#following && performance.now() < this.#leasedUntilMs) this.#join();
+    else this.#cutOff();
+  }
+
+  #join(): void {
     if (this.#state === 'cut off') this.#parts.log.warn('this node has rejoined its cluster');
     if (this.#state !== 'ended') this.#state = 'ready';
-    this.#started();
   }
 
   #cutOff(): void {

@@ -1,6 +1,7 @@
 /** The journal of a cluster: a JetStream stream, which each node applies to its own database, in order and once. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConsumerMessages } from '@nats-io/jetstream';
+import { FormatError } from '@sotto/shared/bytes';
 import { messageOf, OperatorError } from '../errors.ts';
 import type { Database } from '../storage/database.ts';
 import type { Apply, Journal } from '../storage/journal.ts';
@@ -15,8 +16,15 @@ export const MESSAGES_IN_FLIGHT = 32;
 const PULL = { max_messages: MESSAGES_IN_FLIGHT, expires: 4000, idle_heartbeat: 1000 } as const;
 const IDLE_CONSUMER_MS = 30_000;
 const RETRY_MS = 200;
-/** The failures that follow from this machine and not from the change. Other nodes will have applied it. */
-const LOCAL_FAILURE = /^SQLITE_(BUSY|CANTOPEN|CORRUPT|FULL|IOERR|LOCKED|NOMEM|NOTADB|READONLY)/;
+
+/**
+ * Whether a failure follows from the change itself, so that every node meets it. Any other, such as a full disk or
+ * a failed allocation, may be this machine's alone, and the other nodes will have applied the change.
+ */
+const isRefusal = (error: unknown): boolean =>
+  error instanceof FormatError ||
+  error instanceof SyntaxError ||
+  /^SQLITE_(CONSTRAINT|MISMATCH|TOOBIG)/.test(String((error as NodeJS.ErrnoException | undefined)?.code));
 
 export interface JournalEvents {
   /** All that the journal held when this node last reached it has been applied. */
@@ -53,7 +61,7 @@ export class StreamJournal implements Journal {
       try {
         return { result: applyOne(apply, bytes) };
       } catch (error) {
-        if (LOCAL_FAILURE.test(String((error as NodeJS.ErrnoException | undefined)?.code))) throw error;
+        if (!isRefusal(error)) throw error;
         return { error };
       }
     };

@@ -47,42 +47,61 @@ export interface ServerChannel {
 /** Ends the library's threads, which would otherwise keep the process alive for seconds. No gateway works after it. */
 export const releaseWebRtc = (): void => rtc.cleanup();
 
+interface HeldPort {
+  /** As it was asked for, which may be a name. */
+  readonly host: string;
+  readonly address: string;
+  readonly port: number;
+  /** It holds the port between connections. A packet from a stranger gets no reply. */
+  readonly listener: InstanceType<typeof rtc.IceUdpMuxListener>;
+}
+
+/**
+ * The ports of closed gateways. The library can't be relied on to free a port, or to listen on it a second time, so
+ * each is held until the process ends, for a node that starts over.
+ */
+const idlePorts = new Set<HeldPort>();
+
+async function holdPort(host: string, wanted: number): Promise<HeldPort> {
+  const idle = [...idlePorts].find((held) => held.host === host && held.port === wanted);
+  if (idle) {
+    idlePorts.delete(idle);
+    return idle;
+  }
+  // The library reports a port that is taken only in its log, and can't pick a free one for all to share.
+  const probe = createSocket(isIPv6(host) ? 'udp6' : 'udp4');
+  try {
+    await once(probe.bind(wanted, host), 'listening');
+  } catch (error) {
+    throw new OperatorError(`can't use UDP port ${wanted}: ${messageOf(error)}. Set --udp-port, or --no-udp`);
+  }
+  const { address, port } = probe.address();
+  await once(probe.close(), 'close');
+  // It is given no callback, since one would keep the process alive.
+  return { host, address, port, listener: new rtc.IceUdpMuxListener(port, address) };
+}
+
 export class Gateway {
   readonly #config: UdpConfig;
-  readonly #host: string;
-  readonly #listener: InstanceType<typeof rtc.IceUdpMuxListener>;
+  readonly #held: HeldPort;
   readonly port: number;
 
-  private constructor(config: UdpConfig, host: string, port: number) {
+  private constructor(config: UdpConfig, held: HeldPort) {
     this.#config = config;
-    this.#host = host;
-    this.port = port;
+    this.#held = held;
+    this.port = held.port;
     rtc.setSctpSettings({ sendBufferSize: WINDOW_BYTES });
-    // It holds the port between connections. A packet from a stranger gets no reply.
-    this.#listener = new rtc.IceUdpMuxListener(port, host);
-    this.#listener.onUnhandledStunRequest(() => undefined);
   }
 
   static async open(config: UdpConfig, host: string): Promise<Gateway> {
-    // The library reports a port that is taken only in its log, and can't pick a free one for all to share.
-    const probe = createSocket(isIPv6(host) ? 'udp6' : 'udp4');
-    try {
-      await once(probe.bind(config.port, host), 'listening');
-    } catch (error) {
-      throw new OperatorError(
-        `can't use UDP port ${config.port}: ${messageOf(error)}. Set --udp-port, or --no-udp`,
-      );
-    }
-    const { address, port } = probe.address();
-    await once(probe.close(), 'close');
-    return new Gateway(config, address, port);
+    return new Gateway(config, await holdPort(host, config.port));
   }
 
   /** `localAddress` is the one at which the client reached the WebSocket. The server sends to no address unasked. */
   answer(offer: Endpoint, localAddress: string, receive: (datagram: Uint8Array) => void): ServerChannel {
     const peer = new rtc.PeerConnection('client', {
       iceServers: [],
-      bindAddress: this.#host,
+      bindAddress: this.#held.address,
       enableIceUdpMux: true,
       portRangeBegin: this.port,
       portRangeEnd: this.port,
@@ -135,7 +154,7 @@ export class Gateway {
   }
 
   close(): void {
-    this.#listener.stop();
+    idlePorts.add(this.#held);
   }
 
   /** Credentials that expire, made from a secret that the TURN server shares (coturn's `use-auth-secret`). */

@@ -1,6 +1,6 @@
 /** Who may be a node: the data that it brings, its settings, and the NATS server that it meets. */
 import { randomBytes } from 'node:crypto';
-import { statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Accounts } from '../../src/storage/accounts.ts';
@@ -28,6 +28,27 @@ test("a server's data founds a cluster, which other data can't join", async () =
 
   await usedAlone({ data: first.data });
   await expect(notebook(nats, { data: first.data })).rejects.toThrow('has been used outside the cluster');
+});
+
+test('if an empty node founds the cluster after NATS has lost its data, the real one is told the way back', async () => {
+  const nats = await testNats();
+  const wipe = async () => {
+    await nats.halt();
+    rmSync(nats.storeDir, { recursive: true });
+    await nats.resume();
+  };
+  const { data, key } = await usedAlone();
+  await (await notebook(nats, { data })).close();
+  await wipe();
+  const empty = await notebook(nats);
+  await expect(notebook(nats, { data })).rejects.toThrow(/Don't empty this folder.*start this one first/);
+
+  await empty.close();
+  await wipe();
+  for (const folder of [data, empty.data]) {
+    const node = await notebook(nats, { data: folder });
+    expect([node.key, node.notes()]).toEqual([key, ['from before']]);
+  }
 });
 
 test('a node with other settings is told which', async () => {

@@ -1,6 +1,7 @@
 /** The journal on the real NATS server: one order, each change once, and bounded on both sides. */
 import { cpSync, readdirSync, rmSync } from 'node:fs';
-import { expect, test, vi } from 'vitest';
+import Sqlite from 'better-sqlite3';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Outdated } from '../../src/cluster/index.ts';
 import { OUTBOX_LIMITS } from '../../src/cluster/outbox.ts';
 import { compact } from '../../src/cluster/snapshots.ts';
@@ -87,6 +88,22 @@ test('a node that cannot apply a change stops there, and skips nothing', async (
   expect((await older.cluster.failed).message).toMatch(/"novelty", is from another version/);
 });
 
+test("a broken constraint is a refusal, but a failure that may be one machine's stops that node", async () => {
+  const nats = await testNats();
+  const [a, b] = [await notebook(nats), await notebook(nats)];
+  const [twice] = [a, b].map(({ cluster, database }) =>
+    cluster.journal.register('twice', () => database.exec("INSERT INTO notes VALUES (1, ''), (1, '')")),
+  );
+  await expect(twice(new Uint8Array())).rejects.toThrow('UNIQUE constraint failed');
+
+  b.cluster.journal.register('large', () => {
+    throw new RangeError('Array buffer allocation failed');
+  });
+  await a.cluster.journal.register('large', () => undefined)(new Uint8Array());
+  expect((await b.cluster.failed).message).toMatch(/can't apply message 2 .* allocation failed/);
+  expect(b.cluster.journal.sequence).toBe(1);
+});
+
 test('while NATS is away, changes wait up to a bound and for a minute', async () => {
   const nats = await testNats();
   const node = await notebook(nats);
@@ -155,6 +172,10 @@ test('if NATS loses the end of the journal, a node that had applied it sets its 
   cpSync(nats.storeDir, earlier, { recursive: true });
   await nats.resume();
   await a.write('lost');
+  // As a backup would, this keeps SQLite's log from being folded into the database.
+  const reader = new Sqlite(a.database.name, { readonly: true });
+  onTestFinished(() => void reader.close());
+  reader.exec('BEGIN; SELECT * FROM notes');
   await a.close();
 
   await nats.halt();
@@ -164,7 +185,9 @@ test('if NATS loses the end of the journal, a node that had applied it sets its 
   await (await notebook(nats, { data: b.data })).write('in its place');
   const back = await notebook(nats, { data: a.data });
   expect(back.notes()).toEqual(['kept', 'in its place']);
-  expect(back.warnings.join()).toMatch(/its own is kept as .*sotto.db.replaced-/);
+  const kept = new Sqlite(/its own is kept as (.*sotto.db.replaced-\d+)/.exec(back.warnings.join())[1]);
+  onTestFinished(() => void kept.close());
+  expect(kept.prepare('SELECT text FROM notes ORDER BY id').pluck().all()).toEqual(['kept', 'lost']);
 });
 
 test('if NATS loses everything, the first node to start again founds the cluster with its data', async () => {

@@ -80,6 +80,7 @@ test('so do a seed and a password, which no error repeats', async () => {
   const { message } = await notebook(withPassword('guess')).catch((error) => error);
   expect(message).toMatch("refused this node's credentials");
   expect(message).not.toMatch('guess');
+  await expect(notebook(withPassword('100%'))).rejects.toThrow(/^the user or password in --nats .* as %25$/);
 });
 
 async function certificate(name, ca, altNames = [{ type: 7, ip: '127.0.0.1' }]) {

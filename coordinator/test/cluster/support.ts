@@ -1,4 +1,5 @@
 /** NATS servers, relays and nodes that last as long as a test. */
+import { FormatError } from '@sotto/shared/bytes';
 import { Registry } from 'prom-client';
 import { expect, onTestFinished } from 'vitest';
 import { joinCluster } from '../../src/cluster/index.ts';
@@ -53,7 +54,7 @@ export async function notebook(nats, settings = {}) {
   const submit = cluster.journal.register('note', (change) => {
     const text = Buffer.from(change).toString().trimEnd();
     const { lastInsertRowid } = database.prepare('INSERT INTO notes (text) VALUES (?)').run(text);
-    if (text === 'refuse') throw new Error('this note is refused');
+    if (text === 'refuse') throw new FormatError('this note is refused');
     return lastInsertRowid;
   });
   await cluster.start();

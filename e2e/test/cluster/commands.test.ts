@@ -13,7 +13,7 @@ import { until, untilAlike } from '../../support/crossing.ts';
 import { CLI } from '../../support/server.ts';
 
 test("an account from one node helps another, which outlives the loss of NATS's data", async () => {
-  const cluster = await Cluster.start(2, ['--no-udp']);
+  const cluster = await Cluster.start(2);
   onTestFinished(() => cluster.stop());
   const [home, helped] = cluster.nodes;
   const secret = randomBytes(32);

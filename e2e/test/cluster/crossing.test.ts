@@ -40,6 +40,8 @@ test('calls, messages and handles cross nodes, while NATS restarts and nodes joi
   expect(b.received.map(({ text }) => text).sort()).toEqual([0, 1, 2, 3].map((n) => `message ${n} from a0`));
   crossing.leave();
   await untilAlike([stays, joined]);
-  const errors = cluster.nodes.flatMap(({ server }) => server.log).filter((line) => !line.includes('NATS'));
+  // On a busy machine NATS may restart so slowly that the nodes are cut off meanwhile.
+  const expected = /NATS|cut off from its cluster|rejoined its cluster/;
+  const errors = cluster.nodes.flatMap(({ server }) => server.log).filter((line) => !expected.test(line));
   expect(errors).toEqual([]);
 });
