@@ -1,11 +1,13 @@
 /** Calls and messages between the nodes of a cluster, while nodes are killed, drained and cut off and NATS restarts. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DEFAULTS } from '@sotto/coordinator/config';
-import { PACE } from '@sotto/shared/messages/plan';
+import { openDatabase } from '@sotto/coordinator/storage/database';
+import { PACE, WHOLE_BACKLOG_ROWS } from '@sotto/shared/messages/plan';
 import { PROFILES, roundMs } from '@sotto/shared/plan';
 import { percentile } from '../audio/percentile.ts';
 import { Cluster, type ClusterNode } from '../support/cluster.ts';
 import { Crossing, until, untilAlike, within } from '../support/crossing.ts';
+import { Absence } from './cluster-absence.ts';
 import { exchangeCost } from './cluster-exchange.ts';
 import type { Benchmark, Figure } from './report.ts';
 
@@ -87,6 +89,16 @@ async function quietSpell(crossing: Crossing): Promise<{ share: number; delayMs:
   };
 }
 
+/** Throws if there are so few that the backlog is sent whole, and not read privately. */
+function countAccounts({ server }: ClusterNode): number {
+  const database = openDatabase(server.dataDir);
+  const count = database.prepare<[], number>('SELECT count(*) FROM slots').pluck().get() ?? 0;
+  database.close();
+  if (count <= WHOLE_BACKLOG_ROWS)
+    throw new Error(`with ${count} accounts the backlog is not read privately`);
+  return count;
+}
+
 /** The same people and calls on one node, where no row has to cross. */
 async function baseline(): Promise<number> {
   const [cluster, crossing] = [await Cluster.start(1), new Crossing()];
@@ -105,14 +117,18 @@ export const run: Benchmark = async (progress) => {
   progress('Calling within one node');
   const oneNodeMs = await baseline();
   const [cluster, crossing] = [await Cluster.start(NODES), new Crossing()];
+  const [first, second, third] = cluster.nodes as [ClusterNode, ClusterNode, ClusterNode];
+  const absence = new Absence(first, second);
   try {
     const drill = new Drill(cluster, crossing);
-    const [first, second, third] = cluster.nodes as [ClusterNode, ClusterNode, ClusterNode];
+    progress('Introducing two people who will be away');
+    await absence.meet();
     progress(`Calling between ${NODES} nodes`);
     await crossing.connect(cluster, PAIRS);
     crossing.write();
     crossing.keepWriting(WRITE_EVERY_MS);
     const quiet = await quietSpell(crossing);
+    const accounts = countAccounts(second);
 
     const kills: number[] = [];
     for (const node of [first, second, third]) {
@@ -130,8 +146,13 @@ export const run: Benchmark = async (progress) => {
     crossing.stopWriting();
     await within(LAST_DELIVERY_MS, () => crossing.undelivered === 0);
     crossing.check();
-    const lost = crossing.undelivered;
+    const { undelivered } = crossing;
     crossing.leave();
+
+    progress("Writing to someone who is away, and killing the sender's node");
+    const stored = await absence.deliver(DEFAULTS.messageRoundMs, LAST_DELIVERY_MS);
+    absence.leave();
+    await first.resume();
     await untilAlike(cluster.nodes);
 
     const waits = crossing.ways.flatMap(({ to, sent }) =>
@@ -146,8 +167,13 @@ export const run: Benchmark = async (progress) => {
     return [
       figure('nodes', cluster.nodes.length, 'Processes, joined by one NATS server', { atLeast: 3 }),
       figure('calls', PAIRS, 'Each between two nodes, and held throughout'),
-      figure('messages', waits.length + lost, 'Written between nodes, through every fault'),
-      figure('lostMessages', lost, 'Never arrived', { atMost: 0 }),
+      figure('accounts', accounts, 'Enough for the backlog to be read privately'),
+      figure(
+        'messages',
+        waits.length + undelivered + 1,
+        'Written between nodes through every fault, and one to someone who is away',
+      ),
+      figure('lostMessages', undelivered + (stored ? 0 : 1), 'Never arrived', { atMost: 0 }),
       figure(
         'recoverySeconds',
         Math.max(...kills),
@@ -174,6 +200,7 @@ export const run: Benchmark = async (progress) => {
       ...exchange,
     ];
   } finally {
+    absence.leave();
     crossing.leave();
     await cluster.stop();
   }
