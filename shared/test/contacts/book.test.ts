@@ -55,7 +55,7 @@ describe('refusals', () => {
   test.each([
     ['own invite', inviting, invite, 0, /your own invite/],
     ['own reply', bo, reply, 0, /your own reply/],
-    ['a used reply', ada, reply, 0, /already used/],
+    ['a used reply, from a contact who was removed', { ...ada, contacts: [] }, reply, 0, /already used/],
     ["a reply to another's invite", cy, reply, 0, /another identity/],
     ['an expired invite', cy, invite, 31, /expired/],
     ['a late reply', inviting, reply, 31, /expired/],
@@ -65,7 +65,7 @@ describe('refusals', () => {
     ['other text', cy, 'hello', 0, /not a Sotto link/],
     ['a link cut short', cy, invite.slice(0, -1), 0, /cut short/],
     ['an invite passed off as a reply', cy, invite.replace('invite', 'reply'), 0, /altered/],
-    ['a newer version', cy, invite.replace('.AQ', '.Ag'), 0, /newer version/],
+    ['a newer version', cy, invite.replace('.AQ', '.Aw'), 0, /newer version/],
     ['too much text', cy, invite.padEnd(100_001), 0, /too long/],
     ['a signed key that is not valid', cy, badKey, 0, /not valid/],
     ['one contact too many', crowded, invite, 0, /1000 contacts/],
