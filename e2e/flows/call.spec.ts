@@ -92,12 +92,12 @@ test('killing the worker in a call costs under 2 s of audio', async ({ cast }) =
 
   const startMs = Date.now();
   await ana.page.waitForTimeout(2000);
-  const [killed] = server.workerPids;
-  process.kill(killed, 'SIGKILL');
+  // One is for calls, and one for messages.
+  const killed = server.workerPids;
+  for (const pid of killed) process.kill(pid, 'SIGKILL');
   await ana.page.waitForTimeout(5500);
   const endMs = Date.now() - 1500;
-  expect(server.workerPids).toHaveLength(1);
-  expect(server.workerPids).not.toContain(killed);
+  expect(server.workerPids.filter((pid) => !killed.includes(pid))).toHaveLength(2);
 
   // The longest stretch, around the kill, between two half seconds that were provably heard.
   const [mouth, ear] = [await recording(ana.page), await recording(ben.page)];

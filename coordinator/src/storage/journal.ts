@@ -2,7 +2,8 @@
 
 /**
  * Makes one change to the database. Its effect and result must follow from the change and the database alone:
- * it reads no clock and draws no chance. If it throws, it must have changed nothing.
+ * it reads no clock and draws no chance. If it throws, it must have changed nothing. It refuses a change by a
+ * `FormatError` or a broken constraint; in a cluster any other error stops the node, which might otherwise differ.
  */
 export type Apply<Result> = (change: Uint8Array) => Result;
 

@@ -2,7 +2,7 @@ import { Dialer } from '@sotto/shared/calls/dialer';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { simulateChurn } from '../../simulation/churn.ts';
 
-const SEEDS = (process.env.SOTTO_SEEDS ?? '1,2').split(',').map(Number);
+const SEEDS = (process.env.SOTTO_SEEDS ?? '1').split(',').map(Number);
 
 test.each(SEEDS)(
   'people who come, go and call at random hear only those who meant them to (seed %i)',

@@ -30,7 +30,11 @@ test('newcomers wait for room, and past the limit are told that the server is fu
   const [third, fourth] = [world.arrive('Cleo'), world.arrive('Dev')];
   await time.pass(100);
   expect(third.engine.view.connection).toEqual({ status: 'waiting' });
-  expect(fourth.engine.view.connection).toEqual({ status: 'retrying', detail: 'the server is full' });
+  expect(fourth.engine.view.connection).toEqual({
+    status: 'retrying',
+    detail: 'the server is full',
+    full: true,
+  });
   await time.until('room', () => third.online);
 });
 
