@@ -188,6 +188,7 @@ HWY_NOINLINE void addTile(const Tile& start) {
 
 template <std::size_t Vectors, Work Kind>
 void addTileOf(std::size_t queries, const Tile& tile) {
+  // NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is constexpr.
   static constexpr std::array<void (*)(const Tile&), kTileQueries> kByHeight{
       addTile<1, Vectors, Kind>, addTile<2, Vectors, Kind>, addTile<3, Vectors, Kind>};
   kByHeight.at(queries - 1)(tile);
