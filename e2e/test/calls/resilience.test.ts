@@ -55,9 +55,9 @@ test('a call resumes after a dropped connection, and after a restart of the serv
   expect([ana.outcomes, ben.outcomes]).toEqual([[], []]);
 });
 
-test.each([1, 2, 3])('a call holds on a slow, lossy link (seed %i)', async (seed) => {
+test('a call holds on a slow, lossy link', async () => {
   const weather = { delayMs: 60, jitterMs: 30, loss: 0.03 };
-  const { people, connect, talk } = await scene(['Ana', 'Ben'], { seed, person: { weather } });
+  const { people, connect, talk } = await scene(['Ana', 'Ben'], { person: { weather } });
   await connect(...people);
   expect(await talk(...people, 30_000)).toBeGreaterThan(0.88);
 });

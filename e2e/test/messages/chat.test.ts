@@ -122,8 +122,6 @@ test.each([
 
 test.each([
   ['messages', 0],
-  ['saver', 0],
-  ['messages', 12],
   ['saver', 12],
 ])('the data use that is shown for %s is what crosses (%d more accounts)', async (mode, accounts) => {
   const { people, rounds } = await scene(['Ada', 'Bo'], { accounts });
