@@ -21,7 +21,7 @@ export interface CrowdOptions {
 }
 
 /** Uploads leave at an even rate between these shares of a tick before its deadline, as if over unequal links. */
-const LEAD = { first: 0.55, last: 0.15 } as const;
+const LEAD = { first: 0.7, last: 0.35 } as const;
 /** Sockets are read after each so many uploads. */
 const UPLOADS_PER_TURN = 64;
 const JOIN_STEP_MS = 20;
