@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { pirSizes } from '@sotto/shared/pir';
 import { loadPir } from '@sotto/wasm';
 import { percentile } from '../audio/percentile.ts';
-import { measureInChromium } from './pir-browser.ts';
+import { inChromium } from './in-chromium.ts';
 import {
   allowedCores,
   holdTo,
@@ -251,7 +251,7 @@ export const run: Benchmark = async (progress) => {
   await stage('Prepare', () => prepare(bench));
   await stage('2^20 rows', () => millionRows(bench));
   holdTo(process.pid, cores);
-  await stage('Chromium', measureInChromium);
+  await stage('Chromium', () => inChromium('pir-page.ts', (measure: () => Promise<Figure[]>) => measure()));
   const { decoded, wrong } = bench.tally;
   if (wrong > 0) throw new Error(`${wrong} of the ${decoded} bytes decoded were wrong`);
   return [

@@ -1,14 +1,17 @@
-/** Runs pir-page.ts in Chromium. The page's requests are answered from memory, so no server is needed. */
+/** Runs a module of this folder in Chromium. The page's requests are answered from memory, so no server is needed. */
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { launchBrowser } from '../support/browser.ts';
-import type { Figure } from './report.ts';
 
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
 
-export async function measureInChromium(): Promise<Figure[]> {
+/** `use` gets a function that calls the module's `measure` in the page. */
+export async function inChromium<Measured, Result>(
+  module: string,
+  use: (measure: () => Promise<Measured>) => Promise<Result>,
+): Promise<Result> {
   const { outputFiles } = await build({
-    entryPoints: [pathOf('pir-page.ts')],
+    entryPoints: [pathOf(module)],
     bundle: true,
     format: 'esm',
     write: false,
@@ -24,7 +27,7 @@ export async function measureInChromium(): Promise<Figure[]> {
       route.fulfill({ path: pathOf('../../wasm/dist/sotto.wasm') }),
     );
     await page.goto('http://localhost/');
-    return await page.evaluate<Figure[]>("import('/page.js').then((page) => page.measure())");
+    return await use(() => page.evaluate<Measured>("import('/page.js').then((page) => page.measure())"));
   } finally {
     await browser.close();
   }
