@@ -1,6 +1,7 @@
 /** Every setting of the server, once. The flags, their help, the file's keys and the variables all come from here. */
 import { isIP } from 'node:net';
 import { RELAY_URL } from '@sotto/shared/datagrams/signals';
+import { DEFAULT_ROUND_MS, ROUND_MS_LIMITS } from '@sotto/shared/messages/plan';
 import { PIR_SCHEMES } from '@sotto/shared/pir';
 import { PLAN_LIMITS } from '@sotto/shared/plan';
 import ipaddr from 'ipaddr.js';
@@ -13,7 +14,7 @@ export const DEFAULTS = {
   maxPerAddress: 64,
   minRows: 64,
   helperReserve: 10,
-  messageRoundMs: 3840,
+  messageRoundMs: DEFAULT_ROUND_MS,
 } as const;
 export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'] as const;
 export const REGISTRATION_MODES = ['open', 'code', 'closed'] as const;
@@ -173,7 +174,7 @@ const plan = {
   ),
   messageRoundMs: setting(
     'number',
-    whole([240, 60_000]).default(DEFAULTS.messageRoundMs),
+    whole(ROUND_MS_LIMITS).default(DEFAULTS.messageRoundMs),
     'length of a message round',
   ),
 };

@@ -27,7 +27,8 @@ export const TABLE_LIMITS = {
   fastpir: { rows: 2 ** 20, bytes: 2 ** 27 },
 } as const satisfies Record<PirScheme, { rows: number; bytes: number }>;
 
-function checkCount(name: string, value: number, most: number): void {
+/** Throws a RangeError unless `value` is a whole number from 1 to `most`. */
+export function checkCount(name: string, value: number, most: number): void {
   if (!Number.isInteger(value) || value < 1 || value > most) {
     throw new RangeError(`${name} must be a whole number from 1 to ${most}, not ${value}`);
   }

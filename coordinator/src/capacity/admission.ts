@@ -3,9 +3,10 @@ import type { Server } from 'node:http';
 import { availableParallelism } from 'node:os';
 import { performance } from 'node:perf_hooks';
 import type { PirScheme } from '@sotto/shared/pir';
-import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
+import { Counter, Histogram, type Registry } from 'prom-client';
 import type { Config } from '../config.ts';
 import { usableMemoryBytes } from '../memory.ts';
+import { addGauge } from '../operations/metrics.ts';
 import type { PublishReport } from '../pir/private-table.ts';
 import type { Log } from '../pir/supervisor.ts';
 import { ChannelQuota } from './channel-quota.ts';
@@ -59,23 +60,30 @@ export async function startAdmission({ config, metrics, log, server }: Admission
   boundSockets(server, governor.byMemory);
 
   const registers = [metrics];
-  const gauge = (name: string, help: string, read: () => number): void =>
-    void new Gauge({
-      name,
-      help,
-      registers,
-      collect() {
-        this.set(read());
-      },
-    });
   let busyShare = 0;
-  gauge('sotto_users_online', 'Accounts with a connection.', () => places.taken);
-  gauge('sotto_users_waiting', 'Accounts with priority that wait for a place.', () => places.waiting);
-  gauge('sotto_capacity_users', 'How many accounts may be online now.', limit);
-  gauge('sotto_data_channels', 'Clients whose voice may go by UDP.', () => channels.taken);
-  gauge('sotto_capacity_data_channels', 'How many there is time for now.', () => governor.channelLimit);
-  gauge('sotto_capacity_memory_users', 'How many the memory and --max-users allow.', () => governor.byMemory);
-  gauge(
+  addGauge(metrics, 'sotto_users_online', 'Accounts with a connection.', () => places.taken);
+  addGauge(
+    metrics,
+    'sotto_users_waiting',
+    'Accounts with priority that wait for a place.',
+    () => places.waiting,
+  );
+  addGauge(metrics, 'sotto_capacity_users', 'How many accounts may be online now.', limit);
+  addGauge(metrics, 'sotto_data_channels', 'Clients whose voice may go by UDP.', () => channels.taken);
+  addGauge(
+    metrics,
+    'sotto_capacity_data_channels',
+    'How many there is time for now.',
+    () => governor.channelLimit,
+  );
+  addGauge(
+    metrics,
+    'sotto_capacity_memory_users',
+    'How many the memory and --max-users allow.',
+    () => governor.byMemory,
+  );
+  addGauge(
+    metrics,
     'sotto_tick_busy_ratio',
     'How busy the cores or the event loop were in the last tick.',
     () => busyShare,

@@ -1,9 +1,11 @@
 /** A running node: it ties the journal, the rows and the leases to the link, and decides when it is cut off. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Counter, Gauge } from 'prom-client';
+import { Counter } from 'prom-client';
 import type { Config } from '../config.ts';
 import type { Service } from '../connections/service.ts';
 import { messageOf, OperatorError } from '../errors.ts';
+import { addGauge } from '../operations/metrics.ts';
 import type { Cluster, ClusterParts } from './cluster.ts';
 import { Leases } from './leases.ts';
 import { Sessions } from './sessions.ts';
@@ -186,14 +188,8 @@ export class ClusterNode implements Cluster {
 
   #measure(): Counter {
     const registers = [this.#parts.metrics];
-    const gauge = (name: string, help: string, read: () => number): void => {
-      const made: Gauge = new Gauge({
-        name: `sotto_cluster_${name}`,
-        help,
-        registers,
-        collect: () => made.set(read()),
-      });
-    };
+    const gauge = (name: string, help: string, read: () => number): void =>
+      addGauge(this.#parts.metrics, `sotto_cluster_${name}`, help, read);
     gauge('linked', 'Whether this node reaches NATS', () => Number(this.#stores.link.up));
     gauge('nodes', 'Nodes heard lately, this one included', () => this.rows.elsewhere.nodes + 1);
     gauge('clients_elsewhere', 'Clients seated on other nodes', () => this.rows.elsewhere.clients);

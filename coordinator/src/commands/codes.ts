@@ -1,4 +1,5 @@
 /** `sotto codes create`, `list` and `revoke`. */
+import { DAY_MS } from '@sotto/shared/contacts/chain';
 import { newCode, parseCode } from '@sotto/shared/wire/registration';
 import type { Command } from 'commander';
 import { MAX_CODES_AT_ONCE } from '../operations/orders.ts';
@@ -6,8 +7,6 @@ import { hashOf, idOf } from '../storage/codes.ts';
 import { order, reading } from './data.ts';
 import { dataDirOf, wholeFlag, withSettings } from './options.ts';
 import { formatTime, table } from './output.ts';
-
-const DAY_MS = 86_400_000;
 
 interface CreateFlags {
   readonly count: number;

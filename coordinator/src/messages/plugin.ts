@@ -2,12 +2,13 @@
 import { MAX_CLIENT_FRAME_BYTES, MESSAGES_PATH } from '@sotto/shared/messages/frames';
 import { TUPLE_BYTES } from '@sotto/shared/messages/plan';
 import type { FastifyInstance } from 'fastify';
-import { Counter, Gauge } from 'prom-client';
+import { Counter } from 'prom-client';
 import { startClock } from '../clock.ts';
 import { Hub } from '../connections/hub.ts';
 import { websocketRoute } from '../connections/websocket.ts';
 import type { Lending } from '../helpers/index.ts';
 import { usableMemoryBytes } from '../memory.ts';
+import { addGauge } from '../operations/metrics.ts';
 import { WORKER_PROGRAM } from '../paths.ts';
 import { WorkerPool } from '../pir/pool.ts';
 import type { Services } from '../services.ts';
@@ -51,17 +52,8 @@ export async function messagesPlugin(
       log.error({ err: error }, "messages can't be stored, and reach only those who are online");
     },
   });
-  const gauge = (name: string, help: string, value: () => number): Gauge =>
-    new Gauge({
-      name,
-      help,
-      registers,
-      collect() {
-        this.set(value());
-      },
-    });
-  gauge('sotto_message_clients', 'Clients on the message socket', () => office.online);
-  gauge('sotto_message_slots', 'Rows in the backlog', () => office.accounts);
+  addGauge(metrics, 'sotto_message_clients', 'Clients on the message socket', () => office.online);
+  addGauge(metrics, 'sotto_message_slots', 'Rows in the backlog', () => office.accounts);
 
   const hub = new Hub({ ...services, service: cluster.share('messages', office) });
   const stopClock = startClock(office.tickMs, (tick) => void hub.tick(tick).catch(services.crashed));

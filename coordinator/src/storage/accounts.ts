@@ -1,5 +1,5 @@
 /** Accounts. An account is a public key that has been proved; the server knows next to nothing else about it. */
-import { dayOf } from '@sotto/shared/contacts/chain';
+import { DAY_MS, dayOf } from '@sotto/shared/contacts/chain';
 import { CLOSE } from '@sotto/shared/wire/frames';
 import type { Statement } from 'better-sqlite3';
 import type { Config } from '../config.ts';
@@ -172,4 +172,4 @@ export const disabledRejection = (): Rejection =>
   new Rejection(CLOSE.disabled, 'this account has been disabled');
 
 /** Only the day is kept, so the journal needs no more. */
-const startOfDay = (nowMs: number): number => nowMs - (nowMs % 86_400_000);
+const startOfDay = (nowMs: number): number => dayOf(nowMs) * DAY_MS;

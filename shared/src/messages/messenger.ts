@@ -16,7 +16,14 @@ import type { Message } from './history.ts';
 import { readKnocks } from './knocks.ts';
 import type { MessageCommand, MessageEvent, MessageParcel } from './line.ts';
 import { Parts } from './parts.ts';
-import { bytesPerHour, type Duties, type MessagePlan, paceOf, RETENTION_DAYS } from './plan.ts';
+import {
+  bytesPerHour,
+  DEFAULT_ROUND_MS,
+  type Duties,
+  type MessagePlan,
+  paceOf,
+  RETENTION_DAYS,
+} from './plan.ts';
 import { Reader } from './reader.ts';
 import { Scheduler } from './scheduler.ts';
 import { type MessageStore, Records } from './store.ts';
@@ -41,8 +48,6 @@ export interface MessengerPorts extends MessagingPorts {
   changed(): void;
   failed(error: unknown): void;
 }
-
-const DEFAULT_ROUND_MS = 3840;
 
 export class Messenger {
   readonly parts: Parts;

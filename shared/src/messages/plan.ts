@@ -8,6 +8,7 @@ export interface MessagePlan {
   readonly roundMs: number;
 }
 
+export const DEFAULT_ROUND_MS = 3840;
 export const ROUND_MS_LIMITS = [240, 60_000] as const;
 
 /** A client deposits a label and a body. The tables hold the round's time and the body. */

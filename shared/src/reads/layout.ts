@@ -4,6 +4,7 @@
  */
 
 import {
+  checkCount,
   MAX_TABLE_WIDTH,
   PIR_SCHEMES,
   type PirScheme,
@@ -66,12 +67,6 @@ function serverNs(layout: Layout, clients = CLIENTS_PER_PUBLICATION): number {
 }
 
 const trafficBytes = (layout: Layout): number => layout.queryBytes + layout.answerBytes;
-
-function checkCount(name: string, value: number, most: number): void {
-  if (!Number.isInteger(value) || value < 1 || value > most) {
-    throw new RangeError(`${name} must be a whole number from 1 to ${most}, not ${value}`);
-  }
-}
 
 function checkShape({ scheme, records, recordBytes, reads }: Omit<ReadShape, 'batched'>): void {
   if (!PIR_SCHEMES.includes(scheme)) {
