@@ -22,6 +22,7 @@ export type Purpose =
   | 'wrapping key'
   | 'next step'
   | 'safety number'
+  | 'ticket'
   | 'proxy token'
   | 'helper proof'
   | 'label chain'

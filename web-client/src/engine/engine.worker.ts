@@ -8,7 +8,9 @@ import { type CallView, MAX_CALLERS, type TickTraffic } from '@sotto/shared/view
 import { loadPir } from '@sotto/wasm';
 import { expose, proxy, type Remote } from 'comlink';
 import type { Actions, SessionState } from '../session/types.ts';
+import { eraseFeatureStorage } from '../storage/feature-storage.ts';
 import { IdentityStore } from '../storage/identity-store.ts';
+import { type AccessActions, accessActionsOn } from './access-actions.ts';
 import { actionsOn } from './actions.ts';
 import { type DataActions, dataActionsOn } from './data-actions.ts';
 import { type HelperActions, helperActionsOn } from './helper-actions.ts';
@@ -30,6 +32,7 @@ export type EngineNews =
   | { readonly arrived: MessageView };
 
 export interface EngineControls extends Actions {
+  readonly access: AccessActions;
   readonly messages: MessageActions;
   readonly data: DataActions;
   readonly helpers: HelperActions;
@@ -120,10 +123,12 @@ async function start(
       ending = false;
       throw error;
     });
+    await eraseFeatureStorage(slot);
   }
 
   return proxy({
     ...actionsOn(engine),
+    access: accessActionsOn(engine),
     messages: engine.messages,
     data: dataActionsOn({ engine, store, pir, endIdentity }),
     helpers: helperActionsOn(engine),

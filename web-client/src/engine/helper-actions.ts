@@ -4,6 +4,7 @@ import { Refusal } from '@sotto/shared/errors';
 import { REVOKE_PATH } from '@sotto/shared/helpers/frames';
 import { issueToken, revokeTokens } from '@sotto/shared/helpers/token';
 import { SigningKey } from '@sotto/shared/keys';
+import { knownCredentials } from './access-actions.ts';
 
 export interface HelperActions {
   /** Names this identity among those that the browser has had. */
@@ -17,8 +18,7 @@ export function helperActionsOn(engine: Engine): HelperActions {
   let lastMs = 0;
   /** Each token and revocation is later than the one before, even within a millisecond. */
   function signed(sign: (accountSecret: Uint8Array, serverKey: Uint8Array, atMs: number) => string): string {
-    const { accountSecret, serverKey } = engine.credentials;
-    if (!serverKey) throw new Refusal('Go online once first, so that the server knows you.');
+    const { accountSecret, serverKey } = knownCredentials(engine);
     lastMs = Math.max(lastMs + 1, Date.now());
     return sign(accountSecret, serverKey, lastMs);
   }

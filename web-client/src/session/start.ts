@@ -63,6 +63,7 @@ export async function startSession(slot: number): Promise<Session> {
   });
 
   return {
+    slot,
     state,
     traffic,
     messageTraffic,
@@ -70,6 +71,7 @@ export async function startSession(slot: number): Promise<Session> {
     sound,
     // Comlink forwards a call on a nested object as it stands, though its types say otherwise.
     messages: engine.messages as unknown as Session['messages'],
+    access: engine.access as unknown as Session['access'],
     data: engine.data as unknown as Session['data'],
     helpers: engine.helpers as unknown as Session['helpers'],
     registration: engine.registration as unknown as Session['registration'],

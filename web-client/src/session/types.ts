@@ -4,6 +4,7 @@ import type { MessageActions, MessageView, Mode } from '@sotto/shared/messages/v
 import type { Plan } from '@sotto/shared/plan';
 import type { ClientView, ContactView, InviteView, LinkView, TickTraffic } from '@sotto/shared/view';
 import type { DeviceChoice, DeviceKind } from '../audio/devices.ts';
+import type { AccessActions } from '../engine/access-actions.ts';
 import type { DataActions } from '../engine/data-actions.ts';
 import type { HelperActions } from '../engine/helper-actions.ts';
 import type { RegistrationActions } from '../engine/registration-actions.ts';
@@ -81,7 +82,10 @@ export interface Actions {
 }
 
 export interface Session extends Actions {
+  /** Which of this browser's identities it is. */
+  readonly slot: number;
   readonly state: ReadonlySignal<SessionState>;
+  readonly access: AccessActions;
   readonly sound: SoundControls;
   readonly messages: MessageActions;
   readonly data: DataActions;
