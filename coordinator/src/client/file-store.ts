@@ -1,11 +1,13 @@
-/** Keeps a client's vault in a folder. Each file is replaced whole, so a crash leaves the old one or the new. */
+/** Keeps a client's vault and its few messages in a folder. Each file is replaced whole, so a crash leaves the old one or the new. */
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
+import type { MessageStore } from '@sotto/shared/messages/store';
 import { openVault, type Vault, type VaultStore } from '@sotto/shared/vault';
 
-export class FileStore implements VaultStore {
+export class FileStore implements VaultStore, MessageStore {
   readonly #dir: string;
+  #records = new Map<string, unknown>();
 
   constructor(dir: string) {
     this.#dir = dir;
@@ -24,6 +26,24 @@ export class FileStore implements VaultStore {
 
   saveReservation(untilMs: number): Promise<void> {
     return this.#write('reservation', untilMs);
+  }
+
+  /** Call it once, before `read` or `write`. */
+  async records(): Promise<Map<string, unknown>> {
+    this.#records = ((await this.#read('messages')) as Map<string, unknown> | undefined) ?? new Map();
+    return structuredClone(this.#records);
+  }
+
+  async read(key: string): Promise<unknown> {
+    return structuredClone(this.#records.get(key));
+  }
+
+  write(changes: ReadonlyMap<string, unknown>): Promise<void> {
+    for (const [key, value] of changes) {
+      if (value === undefined) this.#records.delete(key);
+      else this.#records.set(key, structuredClone(value));
+    }
+    return this.#write('messages', this.#records);
   }
 
   async #read(name: string): Promise<unknown> {

@@ -1,5 +1,6 @@
 /** The echo contact's process. It has one of its own so that its queries stay off the coordinator's event loop. */
 import { Refusal } from '@sotto/shared/errors';
+import { MESSAGES_PATH } from '@sotto/shared/messages/frames';
 import { newVault } from '@sotto/shared/vault';
 import { loadPir } from '@sotto/wasm';
 import { FileStore } from '../client/file-store.ts';
@@ -11,9 +12,12 @@ import type { EchoRequest, EchoResponse, EchoSettings } from './messages.ts';
 async function start(settings: EchoSettings): Promise<Echo> {
   const store = new FileStore(settings.dir);
   const { vault = newVault(Date.now()), reservedUntilMs } = await store.load();
+  // The certificate is for the server's public name, not this address. The server proves its key instead.
+  const tls = { rejectUnauthorized: false };
   return new Echo({
-    // The certificate is for the server's public name, not this address. The server proves its key instead.
-    host: nodeHost(settings.serverUrl, { rejectUnauthorized: false }),
+    host: nodeHost(settings.serverUrl, tls),
+    messageHost: nodeHost(settings.serverUrl, tls, MESSAGES_PATH),
+    records: await store.records(),
     vault: { ...vault, name: 'Echo', serverKey: Buffer.from(settings.serverKey, 'base64') },
     reservedUntilMs,
     pir: await loadPir(),

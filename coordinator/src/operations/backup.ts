@@ -12,7 +12,7 @@ import { messageOf, OperatorError } from '../errors.ts';
 import { type Database, databasePath, MIGRATIONS, readDatabase, schemaOf } from '../storage/database.ts';
 import { isInUse } from './control.ts';
 
-const FILES = ['lan.pem', 'echo/vault', 'echo/reservation'] as const;
+const FILES = ['lan.pem', 'echo/vault', 'echo/reservation', 'echo/messages'] as const;
 const SQLITE_MARK = Buffer.from('SQLite format 3\0');
 const MARK = Buffer.from('Sotto backup 1\n\0');
 const TRAILER_BYTES = MARK.length + 32;

@@ -42,7 +42,7 @@ export function ContactDialog({ contact }: { readonly contact: ContactView }): J
   return (
     <Dialog title={<bdi>{contact.name}</bdi>} onClose={closeSheet}>
       {contact.echo ? (
-        <p>Echo plays your voice back. The server runs it, and so sees and hears your calls with Echo.</p>
+        <p>Echo repeats what you say or write. The server runs it, and so hears and reads all of that.</p>
       ) : (
         <SafetyNumber contact={contact} />
       )}

@@ -95,7 +95,7 @@ function EchoOffer(): JSX.Element {
           </Button>
         }
       >
-        Echo plays your voice back. The server runs it, and so sees and hears calls with Echo.
+        Echo repeats what you say or write. The server runs it, and so hears and reads all of that.
       </Notice>
       <ErrorText>{action.error}</ErrorText>
     </>
