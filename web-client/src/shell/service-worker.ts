@@ -4,8 +4,8 @@
  */
 export {};
 
-/** Prepended by `vite.config.ts`. */
-declare const BUILD: { readonly id: string; readonly assets: readonly string[] };
+/** Prepended by `plugins/seal-bundle.ts`. Each asset's name is given with its integrity. */
+declare const BUILD: { readonly id: string; readonly assets: Readonly<Record<string, string>> };
 
 // TypeScript can't load its worker and DOM libraries together, so the little that is used is declared here.
 interface WorkerEvent {
@@ -33,7 +33,9 @@ const PAGE = self.registration.scope;
 
 async function install(): Promise<void> {
   const cache = await caches.open(CACHE);
-  await cache.addAll([new Request(PAGE, { cache: 'reload' }), ...BUILD.assets]);
+  // Workers and wasm can't name a hash where they are loaded, so theirs are checked here.
+  const assets = Object.entries(BUILD.assets).map(([name, integrity]) => new Request(name, { integrity }));
+  await cache.addAll([new Request(PAGE, { cache: 'reload' }), ...assets]);
   await self.skipWaiting();
 }
 
