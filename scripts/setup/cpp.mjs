@@ -30,7 +30,11 @@ const targetOf = (name) => (name === 'sanitized' ? 'native' : name);
  */
 function searchVariables({ prefix }, target, seal) {
   if (target === 'native') {
-    return { CMAKE_PREFIX_PATH: `${seal};${prefix}`, CMAKE_BUILD_RPATH: join(prefix, 'lib') };
+    // A package carries the libraries beside its programs.
+    return {
+      CMAKE_PREFIX_PATH: `${seal};${prefix}`,
+      CMAKE_BUILD_RPATH: `$ORIGIN/lib;${join(prefix, 'lib')}`,
+    };
   }
   const highway = join(buildDir, 'wasm/highway');
   return {
@@ -55,7 +59,7 @@ export async function ensureConfigured(toolchain, name) {
     ...searchVariables(toolchain, target, seal),
     ...(name === 'sanitized' && { SOTTO_SANITIZE: 'ON' }),
   };
-  const key = fingerprint(root, toolchain.prefix, variables);
+  const key = fingerprint(root, toolchain.key, variables);
   await ensure({
     title: `Configuring the ${name} build`,
     state: join(buildDir, `steps/${name}-configure`),

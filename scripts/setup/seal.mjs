@@ -90,7 +90,7 @@ async function ensureSource({ bin, env }) {
  */
 export async function ensureSeal(toolchain, target) {
   const source = await ensureSource(toolchain);
-  const key = fingerprint(source.key, toolchain.prefix, OPTIONS, target === 'wasm' && WASM_FLAGS);
+  const key = fingerprint(source.key, toolchain.key, OPTIONS, target === 'wasm' && WASM_FLAGS);
   const prefix = join(cacheDir, `seal-${target}-${key}`);
   await ensure({
     title: `Compiling SEAL (${target}, once)`,

@@ -1,11 +1,13 @@
 // The pinned programs from conda-forge. Each set has its own prefix in the cache, named after its pins.
+// Without a conda client, the system's own programs stand in.
 
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fingerprint } from '../lib/fingerprint.mjs';
 import { cacheDir, findProgram } from '../lib/paths.mjs';
 import { ensure } from '../lib/step.mjs';
 import { CONDA_CLIENTS } from './prerequisites.mjs';
+import { ensureSystemProgram, ensureSystemToolchain } from './system-tools.mjs';
 
 const COMPILERS = [
   'emscripten=4.0.9',
@@ -23,6 +25,18 @@ const BINARYEN = ['binaryen=121'];
 const CLANG_TOOLS = ['clang-tools=21.1'];
 const SPEECH = ['flite=2.3'];
 
+/** @type {Record<string, string[]>} By program, where they are not named after it. */
+const DEBIAN_PACKAGES = { 'clang-tidy': ['clang-tidy', 'clang-format'] };
+
+/** @type {(name: string, packages: readonly string[]) => { key: string, prefix: string }} */
+function placeOf(name, packages) {
+  const key = fingerprint(packages, process.platform, process.arch);
+  return { key, prefix: join(cacheDir, `${name}-${key}`) };
+}
+
+/** @type {(prefix: string) => boolean} */
+const isByConda = (prefix) => existsSync(`${prefix}.done`) || findProgram(CONDA_CLIENTS) !== undefined;
+
 /**
  * @param {string} name
  * @param {string} title
@@ -31,8 +45,8 @@ const SPEECH = ['flite=2.3'];
  * @returns {Promise<string>} The prefix.
  */
 async function condaPrefix(name, title, packages, program) {
-  const key = fingerprint(packages, process.platform, process.arch);
-  const prefix = join(cacheDir, `${name}-${key}`);
+  const { key, prefix } = placeOf(name, packages);
+  if (!isByConda(prefix)) return ensureSystemProgram(program, DEBIAN_PACKAGES[program] ?? [program]);
   await ensure({
     title,
     state: prefix,
@@ -57,17 +71,20 @@ async function condaPrefix(name, title, packages, program) {
 
 /**
  * @typedef {object} Toolchain
- * @property {string} prefix
+ * @property {string} prefix Where Highway and GoogleTest are.
+ * @property {string} key It changes when any of its programs does.
  * @property {(name: string) => string} bin The path of one of its programs.
  * @property {NodeJS.ProcessEnv} env What its programs need added to the environment.
  */
 
 /** @returns {Promise<Toolchain>} */
 export async function ensureToolchain() {
+  if (!isByConda(placeOf('compilers', COMPILERS).prefix)) return ensureSystemToolchain();
   const prefix = await condaPrefix('compilers', 'Installing the compilers (600 MB, once)', COMPILERS, 'emcc');
   const binaryen = await condaPrefix('binaryen', 'Installing the wasm optimiser', BINARYEN, 'wasm-opt');
   return {
     prefix,
+    key: prefix,
     bin: (name) => join(prefix, 'bin', name),
     env: { PATH: [join(prefix, 'bin'), process.env.PATH].join(delimiter), EM_BINARYEN_ROOT: binaryen },
   };

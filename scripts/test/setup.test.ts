@@ -24,6 +24,46 @@ describe('prerequisites', () => {
     ]);
   });
 
+  describe('without a conda client', () => {
+    const printing = (text) => `#!/bin/sh\necho '${text}'\n`;
+    const SUITABLE = {
+      'bin/npm': '',
+      'bin/c++': printing('14'),
+      'bin/emcc': printing('4.0.9'),
+      'bin/cmake': printing('cmake version 3.31.6'),
+      'bin/ninja': printing('1.12.1'),
+      'bin/make': printing('GNU Make 4.4.1'),
+      'bin/python3': printing('pip 25.1.1 from somewhere'),
+      'include/hwy/base.h': '#define HWY_MAJOR 1\n#define HWY_MINOR 10\n',
+      'include/hwy/highway.h': '',
+      'include/gtest/gtest.h': '',
+    };
+    const OLD = { ...SUITABLE, 'bin/emcc': printing('3.1.6'), 'bin/apt-get': '' };
+    const on = (files, osRelease = '', isRoot = false) =>
+      missingPrerequisites({
+        nodeVersion: '20.19.0',
+        platform: 'linux',
+        searchPath: join(scratch(files), 'bin'),
+        osRelease,
+        isRoot,
+      });
+
+    it('are met by suitable compilers', () => expect(on(SUITABLE)).toEqual([]));
+
+    it.each(['ID=debian\nVERSION_ID="13"', 'ID=debian', 'VERSION_ID="26.04"\nID=ubuntu'])(
+      'are met by the packages of %j, which root can install and others are told of',
+      (release) => {
+        expect(on(OLD, release, true)).toEqual([]);
+        expect(on(OLD, release)).toEqual([expect.stringMatching(/sudo apt-get install \S+ emscripten$/)]);
+      },
+    );
+
+    it.each(['ID=debian\nVERSION_ID="12"', 'ID=ubuntu\nVERSION_ID="24.04"', 'ID=fedora\nVERSION_ID=42'])(
+      'are not met by those of %j',
+      (release) => expect(on(OLD, release, true)).toEqual([expect.stringContaining('A conda client')]),
+    );
+  });
+
   it.each(['sotto', 'dev', 'test', 'lint', 'bench'])(
     'are all named by %s.mjs before it does any work',
     (name) => {
