@@ -4,6 +4,7 @@ import manifest from '../package.json' with { type: 'json' };
 import { addAccountsCommand } from './commands/accounts.ts';
 import { addBackupCommands } from './commands/backup.ts';
 import { addCodesCommand } from './commands/codes.ts';
+import { addContactsCommand } from './commands/contacts.ts';
 import { configOf, withSettings } from './commands/options.ts';
 import { addPlanCommand } from './commands/plan.ts';
 import { OperatorError } from './errors.ts';
@@ -34,6 +35,7 @@ Examples:
 
 addAccountsCommand(program);
 addCodesCommand(program);
+addContactsCommand(program);
 addBackupCommands(program);
 addPlanCommand(program);
 addHelpCommand(program);

@@ -1,0 +1,36 @@
+/** Splits a field that holds several numbers or addresses. */
+import { type Region, readIdentifier } from './identifier.ts';
+import { MIN_PHONE_DIGITS } from './phone.ts';
+
+/** Google joins values with three colons. */
+const ALWAYS = /:::|[\n\r|]/;
+const BETWEEN_NUMBERS = /[,;、，；]|\s(?:or|and|ou|oder|o|y|или|&)\s/i;
+/** These also occur within a number. */
+const PERHAPS = [/\s(?=\+)/, /\s\/\s/, /\//, /\s-\s/, /\s+/];
+
+const isLong = (piece: string): boolean => piece.replace(/\P{Nd}/gu, '').length >= MIN_PHONE_DIGITS;
+const filled = (pieces: string[]): string[] => pieces.map((piece) => piece.trim()).filter(Boolean);
+
+function addressesIn(text: string): string[] {
+  if (text.indexOf('@') === text.lastIndexOf('@') || /^[^<]*<[^<>]*>$/.test(text)) return [text];
+  // The pieces without an at sign are parts of names, as in `Doe, Ann <ann@example.org>`.
+  const pieces = text.split(/[\s,;]+/).filter((piece) => piece.includes('@'));
+  return pieces.length > 1 ? pieces : [text];
+}
+
+function numbersIn(text: string, region: Region | undefined): string[] {
+  if (text.length < 2 * MIN_PHONE_DIGITS) return [text];
+  // After two commas, or before a hash, come the tones for a conference or a mailbox.
+  const listed = /,,|#|^\s*tel:/i.test(text) ? [] : filled(text.split(BETWEEN_NUMBERS));
+  if (listed.length > 1 && listed.every(isLong)) return listed;
+  const pieces = PERHAPS.map((mark) => filled(text.split(mark))).find(
+    (all) => all.length > 1 && all.every(isLong),
+  );
+  return pieces && readIdentifier(text, region).problem ? pieces : [text];
+}
+
+export function valuesIn(field: string, region: Region | undefined): string[] {
+  return filled(field.split(ALWAYS)).flatMap((text) =>
+    text.includes('@') ? addressesIn(text) : numbersIn(text, region),
+  );
+}
