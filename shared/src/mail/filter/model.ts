@@ -1,0 +1,240 @@
+/**
+ * Quantised linear models: their limits, their file format, and how they score a mail in the clear.
+ * The limits keep every score within the 23 bits that the private protocol carries, so both ways always agree.
+ */
+import { utf8 } from '@scure/base';
+import { ByteReader, type Field, FormatError, pack, u8, u16, u32 } from '../../bytes.ts';
+
+export const MAX_MAIL_FEATURES = 8192;
+export const MAX_FEATURE_COUNT = 3;
+export const MAX_WEIGHT = 127;
+export const MAX_BIAS = 1_000_000;
+export const MAX_MODEL_FEATURES = 1_000_000;
+export const MAX_TOPICS = 4096;
+export const MAX_TOPIC_NAME_BYTES = 100;
+/** Features times topics. Encrypted, each takes 5 bytes of the browser's storage and memory. */
+export const MAX_MODEL_WEIGHTS = 50_000_000;
+/** The same for the public model, all of which is read for every mail. */
+export const MAX_PUBLIC_WEIGHTS = 4_200_000;
+/** How many topics the public model passes on to the private one. */
+export const CANDIDATES = 20;
+export const MODEL_VERSION = 1;
+
+/** What a mail is to a model. */
+export interface Features {
+  /** Ascending and distinct, and at most `MAX_MAIL_FEATURES`. */
+  readonly hashes: Uint32Array;
+  /** For each hash, from 1 to `MAX_FEATURE_COUNT`. */
+  readonly counts: Uint8Array;
+}
+
+export const NO_FEATURES: Features = { hashes: new Uint32Array(), counts: new Uint8Array() };
+
+/** A column's score is its bias, plus count times weight for each of the mail's features that is in `hashes`. */
+export interface LinearModel {
+  /** Ascending and distinct. */
+  readonly hashes: Uint32Array;
+  /** Column by column: feature f of column c is at `c * hashes.length + f`. */
+  readonly weights: Int8Array;
+  /** One for each column, within `MAX_BIAS` of zero. */
+  readonly biases: Int32Array;
+}
+
+/** It has one column. A mail is spam if its score is above zero. */
+export interface SpamModel extends LinearModel {
+  readonly kind: 'spam';
+}
+
+/** It has a column for each topic, and so has the small public model, which anyone may read. */
+export interface TopicModel extends LinearModel {
+  readonly kind: 'topics';
+  readonly names: readonly string[];
+  readonly publicModel: LinearModel;
+}
+
+export type Model = SpamModel | TopicModel;
+
+const ascending = (hashes: Uint32Array): boolean =>
+  hashes.every((hash, at) => at === 0 || (hashes[at - 1] as number) < hash);
+
+/** Throws a `RangeError` for features that could overflow a score. */
+export function checkFeatures({ hashes, counts }: Features): void {
+  if (hashes.length > MAX_MAIL_FEATURES)
+    throw new RangeError(`a mail has ${hashes.length} features, and the limit is ${MAX_MAIL_FEATURES}`);
+  if (counts.length !== hashes.length || !ascending(hashes))
+    throw new RangeError("a mail's features must be ascending and distinct, each with a count");
+  if (counts.some((count) => count < 1 || count > MAX_FEATURE_COUNT))
+    throw new RangeError(`a feature's count must be from 1 to ${MAX_FEATURE_COUNT}`);
+}
+
+/** Where `hash` is in `hashes`, or `hashes.length`. It takes as many steps whether or not it is there. */
+export function rowOf(hashes: Uint32Array, hash: number): number {
+  let base = 0;
+  for (let left = hashes.length; left > 1; ) {
+    const half = left >>> 1;
+    base += half * Number((hashes[base + half] as number) <= hash);
+    left -= half;
+  }
+  return hashes[base] === hash ? base : hashes.length;
+}
+
+/** The scores of the given columns, or of all. */
+export function scores(
+  { hashes, weights, biases }: LinearModel,
+  features: Features,
+  columns: readonly number[] = [...biases.keys()],
+): number[] {
+  const rows = features.hashes.map((hash) => rowOf(hashes, hash));
+  return columns.map((column) => {
+    let sum = biases[column] as number;
+    for (let at = 0; at < rows.length; at++) {
+      const row = rows[at] as number;
+      if (row < hashes.length)
+        sum += (features.counts[at] as number) * (weights[column * hashes.length + row] as number);
+    }
+    return sum;
+  });
+}
+
+export function isSpam(model: SpamModel, features: Features): boolean {
+  return (scores(model, features)[0] as number) > 0;
+}
+
+/**
+ * The mail's count for each of a model's features. The provider chooses those, so this does the work of the
+ * longest mail, however many of them this one has.
+ */
+export function rowCounts(hashes: Uint32Array, features: Features): Uint8Array {
+  const counts = new Uint8Array(hashes.length + 1);
+  for (let at = 0; at < MAX_MAIL_FEATURES; at++) {
+    const row = rowOf(hashes, features.hashes[at] ?? Math.imul(at, 0x9e3779b1) >>> 0);
+    counts[row] = (counts[row] as number) | (features.counts[at] ?? 0);
+  }
+  return counts.subarray(0, hashes.length);
+}
+
+/** The public model's `CANDIDATES` best topics, or all if there are fewer, best first. It reads every weight. */
+export function candidatesFor({ hashes, weights, biases }: LinearModel, features: Features): number[] {
+  const counts = rowCounts(hashes, features);
+  const sums = biases.map((bias, column) => {
+    const start = column * counts.length;
+    let sum = bias;
+    for (let row = 0; row < counts.length; row++)
+      sum = (sum + (counts[row] as number) * (weights[start + row] as number)) | 0;
+    return sum;
+  });
+  return [...sums.keys()].sort((a, b) => (sums[b] as number) - (sums[a] as number)).slice(0, CANDIDATES);
+}
+
+/** The topic that the provider would learn: the best candidate, and of equals the earliest. */
+export function topicOf(model: TopicModel, features: Features): number {
+  const candidates = candidatesFor(model.publicModel, features);
+  const sums = scores(model, features, candidates);
+  return candidates[sums.indexOf(Math.max(...sums))] as number;
+}
+
+const MAGIC = utf8.decode('sotto-model\n');
+const KINDS = ['spam', 'topics'] as const;
+
+function within(what: string, value: number, most: number): number {
+  if (value < 1 || value > most) throw new FormatError(`${what} must be from 1 to ${most}, not ${value}`);
+  return value;
+}
+
+function words(values: Uint32Array | Int32Array): Uint8Array {
+  const view = new DataView(new ArrayBuffer(4 * values.length));
+  for (let at = 0; at < values.length; at++) view.setUint32(4 * at, values[at] as number);
+  return new Uint8Array(view.buffer);
+}
+
+function readWords(input: ByteReader, length: number): Uint32Array {
+  const { buffer, byteOffset } = input.bytes(4 * length);
+  const view = new DataView(buffer, byteOffset);
+  return new Uint32Array(length).map((_, at) => view.getUint32(4 * at));
+}
+
+export const writeHashes = (hashes: Uint32Array): Field[] => [u32(hashes.length), words(hashes)];
+
+/** The features of a model with so many columns. */
+export function readHashes(input: ByteReader, columns: number, maxWeights = MAX_MODEL_WEIGHTS): Uint32Array {
+  const length = within('the number of features', input.u32(), MAX_MODEL_FEATURES);
+  within('features times topics', length * columns, maxWeights);
+  const hashes = readWords(input, length);
+  if (!ascending(hashes)) throw new FormatError("the model's features are not ascending and distinct");
+  return hashes;
+}
+
+export function writeLinear({ hashes, weights, biases }: LinearModel): Field[] {
+  if (weights.length !== hashes.length * biases.length)
+    throw new FormatError(`${weights.length} weights, expected ${hashes.length} times ${biases.length}`);
+  const raw = new Uint8Array(weights.buffer, weights.byteOffset, weights.length);
+  return [...writeHashes(hashes), words(biases), raw];
+}
+
+/** Its weights are a view of the input. */
+export function readLinear(input: ByteReader, columns: number, maxWeights: number): LinearModel {
+  const hashes = readHashes(input, columns, maxWeights);
+  const biases = new Int32Array(readWords(input, columns).buffer);
+  if (biases.some((bias) => Math.abs(bias) > MAX_BIAS))
+    throw new FormatError(`a bias is more than ${MAX_BIAS} from zero`);
+  const { buffer, byteOffset, length } = input.bytes(hashes.length * columns);
+  return { hashes, biases, weights: new Int8Array(buffer, byteOffset, length) };
+}
+
+export function writeNames(names: readonly string[]): Field[] {
+  const encoded = names.map((name) => utf8.decode(name));
+  return [
+    u16(within('the number of topics', names.length, MAX_TOPICS)),
+    ...encoded.flatMap((name) => [
+      u8(within("a topic name's bytes", name.length, MAX_TOPIC_NAME_BYTES)),
+      name,
+    ]),
+  ];
+}
+
+export function readNames(input: ByteReader): string[] {
+  return Array.from({ length: within('the number of topics', input.u16(), MAX_TOPICS) }, () => {
+    const bytes = input.bytes(within("a topic name's bytes", input.u8(), MAX_TOPIC_NAME_BYTES));
+    try {
+      const name = utf8.encode(bytes);
+      if (!/\p{Cc}/u.test(name)) return name;
+    } catch {
+      // Refused below.
+    }
+    throw new FormatError("a topic's name is not a line of UTF-8 text");
+  });
+}
+
+/** Throws a `FormatError` if the model breaks a limit. */
+export function encodeModel(model: Model): Uint8Array {
+  const fields = [MAGIC, u16(MODEL_VERSION), u8(KINDS.indexOf(model.kind))];
+  const bytes = pack(
+    model.kind === 'spam'
+      ? [...fields, ...writeLinear(model)]
+      : [...fields, ...writeNames(model.names), ...writeLinear(model.publicModel), ...writeLinear(model)],
+  );
+  decodeModel(bytes);
+  return bytes;
+}
+
+/** Throws a `FormatError` that says what is wrong. The model's weights are views of `bytes`. */
+export function decodeModel(bytes: Uint8Array): Model {
+  if (!MAGIC.every((byte, at) => bytes[at] === byte)) throw new FormatError('it is not a Sotto mail model');
+  const input = new ByteReader(bytes.subarray(MAGIC.length));
+  const version = input.u16();
+  if (version !== MODEL_VERSION)
+    throw new FormatError(
+      `it is a model of version ${version}, and this Sotto reads version ${MODEL_VERSION}`,
+    );
+  const kind = KINDS[input.u8()];
+  if (!kind) throw new FormatError('it is a model of an unknown kind');
+  const model = kind === 'spam' ? { kind, ...readLinear(input, 1, MAX_MODEL_WEIGHTS) } : readTopics(input);
+  input.end();
+  return model;
+}
+
+function readTopics(input: ByteReader): TopicModel {
+  const names = readNames(input);
+  const publicModel = readLinear(input, names.length, MAX_PUBLIC_WEIGHTS);
+  return { kind: 'topics', names, publicModel, ...readLinear(input, names.length, MAX_MODEL_WEIGHTS) };
+}
