@@ -43,6 +43,7 @@ export type Purpose =
   | 'door chain'
   | 'handle'
   | 'card'
+  | 'mail content'
   | 'export'
   | 'registration';
 
