@@ -6,6 +6,8 @@ import { resolve } from 'node:path';
 import { checkPlan, PlanError, PROFILES, type Profile } from '@sotto/shared/plan';
 import type { z } from 'zod';
 import { messageOf, OperatorError } from './errors.ts';
+import { type MailConfig, mailConfig, relayConfig } from './mail-config.ts';
+import type { RelayConfig } from './relay.ts';
 import {
   type CheckedSettings,
   DEFAULTS,
@@ -65,6 +67,9 @@ export interface Config {
   readonly threads: number;
   /** For each worker. Without it, the pool chooses. */
   readonly workerMemoryMib: number | undefined;
+  readonly mail: MailConfig;
+  /** Absent if no mail can leave this server. */
+  readonly relay: RelayConfig | undefined;
   /** Absent for a server on its own. */
   readonly nats: NatsConfig | undefined;
   readonly registration: CheckedSettings['registration'];
@@ -134,6 +139,8 @@ export function readConfig(input: Settings, labels: Labels = {}): Config {
     workers: given.workers,
     threads: given.threads ?? Math.min(Math.ceil(availableParallelism() / given.workers), MAX_THREADS),
     workerMemoryMib: given.workerMemoryMib,
+    mail: mailConfig(given, host, { label, readSecret, isLoopback }),
+    relay: relayConfig(given, { label, readSecret, isLoopback }),
     nats: natsConfig(given, label),
     registration: given.registration,
     trustedProxies: given.trustedProxies,
@@ -233,7 +240,7 @@ function describe(issue: z.core.$ZodIssue, label: Label): string {
   const input = typeof issue.input === 'object' ? JSON.stringify(issue.input) : `"${String(issue.input)}"`;
   const name = issue.path[0] as SettingName;
   // Such a URL may hold a password, and in a malformed one there is no telling where.
-  if (name === 'nats') return `${label(name)} ${issue.message}`;
+  if (['nats', 'mailRelay', 'mailImap'].includes(name)) return `${label(name)} ${issue.message}`;
   return `${label(name)} ${issue.message}, but is ${input.replace(/[^"/]*@/g, '…@')}`;
 }
 

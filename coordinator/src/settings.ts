@@ -1,6 +1,7 @@
 /** Every setting of the server, once. The flags, their help, the file's keys and the variables all come from here. */
 import { isIP } from 'node:net';
 import { RELAY_URL } from '@sotto/shared/datagrams/signals';
+import { isDomain, parseAddress } from '@sotto/shared/mail/address';
 import { DEFAULT_ROUND_MS, ROUND_MS_LIMITS } from '@sotto/shared/messages/plan';
 import { PIR_SCHEMES } from '@sotto/shared/pir';
 import { PLAN_LIMITS } from '@sotto/shared/plan';
@@ -199,6 +200,36 @@ const work = {
   ),
 };
 
+const mailServer = (scheme: string): z.ZodType<string, string> =>
+  text.refine((value) => new RegExp(`^${scheme}s?://[^/?#@]+/?$`).test(value) && URL.canParse(value), {
+    error: `must be like ${scheme}s://host or ${scheme}://host:port, with no password in it`,
+  });
+
+const mail = {
+  mailDomain: setting(
+    'domain',
+    text.refine(isDomain, { error: 'must be a domain in ASCII, like example.org' }).optional(),
+    "receive this domain's mail by SMTP (default: only mail between this server's users)",
+  ),
+  mailPort: setting('number', port.optional(), 'port for that (default: 25)'),
+  mailHost: setting('address', text.optional(), 'address for that port (default: the same as --host)'),
+  mailRelay: setting('url', mailServer('smtp').optional(), 'the SMTP server through which mail is sent out'),
+  mailRelayCreds: setting('file', text.optional(), 'its user name and password, on a line each'),
+  mailSender: setting(
+    'address',
+    text.refine(parseAddress, { error: 'must be a bare address, like sotto@example.org' }).optional(),
+    "sender of the server's own mail (default: no-reply at --mail-domain)",
+  ),
+  mailImap: setting('url', mailServer('imap').optional(), 'keep mail on this IMAP server, not in --data'),
+  mailImapCreds: setting('file', text.optional(), 'its user name and password, on a line each'),
+  mailQuotaMib: setting('number', whole([1, 2 ** 20]).default(256), 'stored mail for each account'),
+  mailSendsPerDay: setting(
+    'number',
+    whole([0, 2 ** 20]).default(200),
+    'recipients that one account may write to in a day',
+  ),
+};
+
 const cluster = {
   nats: setting('urls', listOf(natsUrl).default([]), 'NATS servers that join this node to a cluster'),
   natsCreds: setting('file', text.optional(), 'credentials for NATS'),
@@ -229,11 +260,12 @@ export const SETTING_GROUPS: Readonly<Record<string, Readonly<Record<string, Set
   People: people,
   'The plan': plan,
   Work: work,
+  Mail: mail,
   Cluster: cluster,
   Running: running,
 };
 
-export const SETTINGS = { ...listening, ...people, ...plan, ...work, ...cluster, ...running };
+export const SETTINGS = { ...listening, ...people, ...plan, ...work, ...mail, ...cluster, ...running };
 
 export type SettingName = keyof typeof SETTINGS;
 type Schemas = { [Name in SettingName]: (typeof SETTINGS)[Name]['schema'] };
