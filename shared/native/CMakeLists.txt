@@ -19,3 +19,6 @@ if(NOT EMSCRIPTEN)
   find_package(hwy REQUIRED)
   target_link_libraries(sotto-shared PUBLIC hwy::hwy)
 endif()
+
+add_subdirectory(sodium)
+target_link_libraries(sotto-shared PUBLIC sotto-sodium)
