@@ -61,6 +61,7 @@ add_executable(sotto-tests EXCLUDE_FROM_ALL
   test/pipe_test.cpp
   test/reference.cpp
   test/team_test.cpp
+  test/two_party/two_party_test.cpp
   test/worker_test.cpp)
 target_link_libraries(sotto-tests PRIVATE sotto-core GTest::gtest_main)
 target_compile_definitions(sotto-tests PRIVATE

@@ -21,4 +21,5 @@ if(NOT EMSCRIPTEN)
 endif()
 
 add_subdirectory(sodium)
+add_subdirectory(two_party)
 target_link_libraries(sotto-shared PUBLIC sotto-sodium)
