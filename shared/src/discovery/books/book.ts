@@ -19,6 +19,8 @@ export interface Entry {
   readonly name: string;
   readonly identifier: string;
   readonly line: number;
+  /** From a column for it in an organisation's list: the start of an account's key, or an @handle. */
+  readonly account?: string;
 }
 
 export interface Unusable {
@@ -30,7 +32,7 @@ export interface Unusable {
 }
 
 export interface Book {
-  /** In the file's order. The same identifier comes twice only under different names. */
+  /** In the file's order. The same identifier comes twice only under different names or accounts. */
   readonly entries: Entry[];
   readonly unusable: Unusable[];
 }
@@ -55,7 +57,7 @@ function shown(text: string): string {
 }
 
 /** The file's text with plain line ends, or for a vCard its bytes. It throws a `Refusal` for any other kind of file. */
-export function contentOf(file: Uint8Array, region: Region | undefined): string | Uint8Array {
+function contentOf(file: Uint8Array, region: Region | undefined): string | Uint8Array {
   checkBookSize(file.length);
   const start = decode(file.subarray(0, 64), 'windows-1252') ?? '';
   const other = NOT_READ.find(([signature]) => signature.test(start));
@@ -95,6 +97,7 @@ export function readBook(file: Uint8Array, region?: Region): Book {
   eachPerson(file, region, (person) => {
     if (person.fields.length === 0) return;
     const name = shown(person.name);
+    const account = shown(person.account ?? '');
     const home = regionFor(person) ?? region;
     for (const { text, kind, line, doubtful } of person.fields) {
       for (const value of valuesIn(text, home)) {
@@ -105,9 +108,9 @@ export function readBook(file: Uint8Array, region?: Region): Book {
         const { identifier, problem } = readIdentifier(value, home, kind);
         if (problem) {
           if (!doubtful && plain(value)) book.unusable.push({ name, written: shown(value), problem, line });
-        } else if (!seen.has(`${name}\t${identifier}`)) {
-          seen.add(`${name}\t${identifier}`);
-          book.entries.push({ name, identifier, line });
+        } else if (!seen.has(`${name}\t${account}\t${identifier}`)) {
+          seen.add(`${name}\t${account}\t${identifier}`);
+          book.entries.push({ name, identifier, line, ...(account && { account }) });
         }
       }
     }

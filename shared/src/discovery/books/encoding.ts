@@ -31,9 +31,18 @@ const LEGACY: Readonly<Record<string, string>> = {
 
 const SAMPLE_BYTES = 16_384;
 
-/** What text looks like in the wrong encoding: broken or private characters, and words that no language has. */
-const ODDITY =
-  /[\ufffd\x80-\x9f\p{Co}\uff61-\uff9f]|(?![\0-\x7f])[\p{S}\p{No}§¶†‡‰¿¡](?=\p{L})|(?<=\p{L})(?![\0-\x7f])[\p{S}\p{No}]|[À-ɏ]{3}|\p{Ll}(?![A-Z])\p{Lu}|[a-z](?![\p{sc=Latin}\p{sc=Common}])\p{L}|(?![\p{sc=Latin}\p{sc=Common}])\p{L}[a-z]/gu;
+/** Signs of the wrong encoding: broken characters, symbols within words, odd runs of letters, and mixed scripts. */
+const ODDITY = new RegExp(
+  [
+    /[\ufffd\x80-\x9f\p{Co}\uff61-\uff9fˆˇ]/u,
+    /(?=\P{ASCII})[\p{S}\p{No}§¶†‡‰¿¡](?=\p{L})|(?<=\p{L})(?=\P{ASCII})[\p{S}\p{No}‘]/u,
+    /[À-ɏ]{3}|\p{Ll}(?![A-Z])\p{Lu}/u,
+    /[a-z](?![\p{sc=Latin}\p{sc=Common}])\p{L}|(?![\p{sc=Latin}\p{sc=Common}])\p{L}[a-z]/u,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'gu',
+);
 
 /** Gives nothing for an encoding that has no such name. */
 export function decode(bytes: Uint8Array, encoding: string): string | undefined {
@@ -104,9 +113,7 @@ export function legacyEncoding(bytes: Uint8Array, region: Region | undefined): s
   for (const name of candidates) {
     const text = decode(sample, name);
     if (text === undefined) continue;
-    const headings = text
-      .split('\n', 20)
-      .filter((field) => roleOf(field.replace(/\b[ -~]{3,}\b/g, ''))).length;
+    const headings = text.split('\n', 20).filter((field) => roleOf(field)).length;
     const faults = (text.match(ODDITY)?.length ?? 0) - headings;
     if (faults < best.faults) best = { name, faults };
   }

@@ -1,5 +1,6 @@
 /** Reads a mail address, internationalised ones (RFC 6531) included. */
 /// <reference path="./libraries.d.ts" />
+import { utf8ToBytes } from '@noble/hashes/utils.js';
 import punycode from 'punycode.js';
 import { plain, unescaped } from './plain.ts';
 import type { Reading } from './problems.ts';
@@ -8,7 +9,7 @@ declare const URL: new (url: string) => { readonly hostname: string };
 
 /** RFC 5321's limits. */
 const MAX_LOCAL_LENGTH = 64;
-const MAX_ADDRESS_LENGTH = 254;
+const MAX_ADDRESS_BYTES = 254;
 
 /** Dots may stand anywhere, as they do in old Japanese mobile addresses. */
 const LOCAL = /^[\p{L}\p{M}\p{N}.!#$%&'*+/=?^_`{|}~-]+$/u;
@@ -40,5 +41,7 @@ export function readMail(written: string): Reading {
     extra === undefined && LOCAL.test(local) && local.length <= MAX_LOCAL_LENGTH && domainOf(host);
   // The capital of a Turkish keyboard's i would otherwise keep its dot as a separate mark.
   const identifier = `${local.replaceAll('İ', 'i').toLowerCase().normalize('NFKC')}@${domain}`;
-  return domain && identifier.length <= MAX_ADDRESS_LENGTH ? { identifier } : { problem: 'not-an-address' };
+  return domain && utf8ToBytes(identifier).length <= MAX_ADDRESS_BYTES
+    ? { identifier }
+    : { problem: 'not-an-address' };
 }

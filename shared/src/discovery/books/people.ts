@@ -15,7 +15,9 @@ export interface Person {
   readonly name: string;
   readonly fields: readonly Field[];
   /** A calling code or a region's letters, where the file keeps that apart from the numbers. */
-  readonly country?: string;
+  readonly country?: string | undefined;
+  /** The start of an account's key, or an @handle. */
+  readonly account?: string | undefined;
 }
 
 export type Visitor = (person: Person) => void;

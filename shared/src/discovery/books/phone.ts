@@ -30,10 +30,12 @@ const RESPELLINGS: readonly (readonly [RegExp, string])[] = [
   [/^\+55([1-9]{2})([6-9]\d{7})$/, '+55$19$2'],
   // Benin put 01 before every number in 2024.
   [/^\+229([2-9]\d{7})$/, '+22901$1'],
+  // Gabon's older mobiles are written from abroad both with their zero and without.
+  [/^\+241([2-7]\d{6})$/, '+2410$1'],
 ];
 
 const EXTENSION =
-  /^(?:[,;#~*]|(?:x|p|w|ext\p{L}*|int\p{L}*|poste|ramal|anexo|app|dw|durchwahl|toestel|wew|доб|вн|内線|内线|分机|分機|转|내선)[ .:=]*\d)/iu;
+  /^(?:[,;#*]|(?:x|p|w|ext\p{L}*|int\p{L}*|poste|ramal|anexo|app|dw|durchwahl|toestel|wew|доб|вн|内線|内线|分机|分機|转|내선)[ .:=]*\d)/iu;
 
 function parsed(number: string, region?: Region): PhoneNumber | undefined {
   const phone = parsePhoneNumberFromString(number, {
@@ -132,7 +134,7 @@ function fromLink(text: string): string {
 
 /** An extension is dropped. A label before or after the number, such as "Mobile:" or "(work)", is passed over. */
 export function readPhone(written: string, region: Region | undefined): Reading {
-  const text = unformatted(latinDigits(fromLink(plain(written))).replace(/[\p{Pd}−ー·・_]/gu, '-'));
+  const text = unformatted(latinDigits(fromLink(plain(written))).replace(/[\p{Pd}−ー·・_~]/gu, '-'));
   if (text === undefined) return { problem: 'rounded' };
   const [, label = '', number = '', tail = ''] = /^([^\d+]*)([+\d][+\d ().[\]/-]*)(.*)$/.exec(text) ?? [];
   const remark = !/[\d@]/.test(tail) && (/[ (]$/.test(number) || !/^[a-z]/i.test(tail));

@@ -24,7 +24,7 @@ function cellsOf(line: string, separator: string): string[] {
   parse(line, separator, ({ data, errors }) => {
     if (errors.length === 0) cells = data;
   });
-  return cells ?? line.split(separator).map((cell) => cell.replace(/^"([^"]*)"?$/, '$1'));
+  return cells ?? line.split(separator).map((cell) => cell.replace(/^"(.*?)"?$/, '$1'));
 }
 
 /** The text's lines must end in LF. A quote that is never closed spoils no row but its own. */

@@ -77,12 +77,14 @@ function layoutOf(sample: readonly Row[]): Layout {
   const filled = body.filter(({ cells }) => cells.some(shapeOf));
   const words: number[] = [];
   for (const [column, role] of roles.entries()) {
-    if (role) continue;
+    // A column headed "Contact" may hold names or numbers.
+    if (role && !isName(role)) continue;
     const cells = filled.map((row) => row.cells[column]?.trim() ?? '').filter(Boolean);
-    const mostly = (test: (cell: string) => boolean): boolean => cells.filter(test).length * 2 > cells.length;
-    const kind = (['phone', 'mail'] as const).find((each) => mostly((cell) => shapeOf(cell) === each));
-    if (kind && !headed.has(kind)) roles[column] = kind;
-    else if (!kind && mostly((cell) => /^[^\d@]*\p{L}[^\d@]*$/u.test(cell.slice(0, 100)))) words.push(column);
+    const mostly = (test: (cell: string) => unknown): boolean => cells.filter(test).length * 2 > cells.length;
+    if (mostly(shapeOf)) {
+      const kind = mostly((cell) => shapeOf(cell) === 'mail') ? 'mail' : 'phone';
+      roles[column] = headed.has(kind) ? undefined : kind;
+    } else if (mostly((cell) => !/[\d@]/.test(cell) && /\p{L}/u.test(cell))) words.push(column);
   }
   if (!roles.some(isName) && words[0] !== undefined) {
     // The first column of words, and the next if it stands beside it.
@@ -135,7 +137,13 @@ function personOf({ cells, line }: Row, layout: Layout): Person {
     joinName(texts.given, texts.middle, texts.family) ||
     texts.nick ||
     texts.company;
-  return { name: name ?? '', fields, ...(texts.dial && { country: plain(texts.dial) }) };
+  const account = texts.account ?? texts.handle?.replace(/^'?@?/, '@');
+  return {
+    name: name ?? '',
+    fields,
+    country: texts.dial && plain(texts.dial),
+    account: account && plain(account),
+  };
 }
 
 export function readTable(whole: string, visit: Visitor): void {

@@ -2,10 +2,23 @@
 
 /**
  * A `name` is the whole name, unless the table has a column for only one half of it: then it is the other half.
- * `dial` is a country code that is kept apart from the number. Nothing is read from an `other` column.
+ * `dial` is a country code that is kept apart from the number.
+ * An `account` or a `handle` ties a row of an organisation's list to a user. Nothing is read from an `other` column.
  */
 export type Role =
-  'full' | 'name' | 'given' | 'middle' | 'family' | 'nick' | 'company' | 'phone' | 'mail' | 'dial' | 'other';
+  | 'full'
+  | 'name'
+  | 'given'
+  | 'middle'
+  | 'family'
+  | 'nick'
+  | 'company'
+  | 'phone'
+  | 'mail'
+  | 'dial'
+  | 'account'
+  | 'handle'
+  | 'other';
 
 /** Lower case, without accents or punctuation. */
 function folded(text: string): string {
@@ -42,6 +55,8 @@ const NAMES: Partial<Record<Role, string>> = {
   nick: 'nickname, spitzname, surnom, apodo, soprannome, bijnaam, псевдоним, ニックネーム, 昵称',
   company: `company, organization, organisation, organization name, firma, société, entreprise, empresa, compañía,
     organización, società, azienda, bedrijf, företag, организация, компания, 会社名, 公司, 单位, 회사`,
+  account: 'account, account key, account id, sotto account',
+  handle: 'handle, sotto handle',
   dial: `country code, dial code, dialing code, dialling code, calling code, phone code, phone country code,
     ländervorwahl, landesvorwahl, indicatif pays, código de país, código do país, ddi, prefisso internazionale,
     landcode, код страны, 国番号`,
@@ -58,7 +73,7 @@ function matcher(words: string, parts: string): RegExp {
   return new RegExp(`(?:^| )(?:${listed(words).join('|')})(?: |$)|${listed(parts).join('|')}`, 'u');
 }
 
-/** The first that matches decides. So "E-mail type" and "Phone 1 - Label" are neither mail nor phone. */
+/** A heading that matches two, such as "E-mail type" or "Phone 1 - Label", says nothing. */
 const PATTERNS: readonly (readonly [Role, RegExp])[] = [
   [
     'other',
@@ -95,5 +110,6 @@ const MAX_HEADING_LENGTH = 80;
 export function roleOf(heading: string): Role | undefined {
   if (heading.length > MAX_HEADING_LENGTH || /@|\d{3}/.test(heading)) return undefined;
   const words = folded(heading);
-  return WHOLE.get(words) ?? PATTERNS.find(([, pattern]) => pattern.test(words))?.[0];
+  const [first, second] = PATTERNS.filter(([, pattern]) => pattern.test(words)).map(([role]) => role);
+  return WHOLE.get(words) ?? (second ? undefined : first);
 }
