@@ -5,6 +5,8 @@ import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { checkPlan, PlanError, PROFILES, type Profile } from '@sotto/shared/plan';
 import type { z } from 'zod';
+import type { DiscoveryConfig } from './discovery/config.ts';
+import { type VerificationConfig, verificationConfig } from './discovery/verification/config.ts';
 import { messageOf, OperatorError } from './errors.ts';
 import { type MailConfig, mailConfig, relayConfig } from './mail-config.ts';
 import type { RelayConfig } from './relay.ts';
@@ -70,6 +72,8 @@ export interface Config {
   readonly mail: MailConfig;
   /** Absent if no mail can leave this server. */
   readonly relay: RelayConfig | undefined;
+  readonly discovery: DiscoveryConfig;
+  readonly verification: VerificationConfig;
   /** Absent for a server on its own. */
   readonly nats: NatsConfig | undefined;
   readonly registration: CheckedSettings['registration'];
@@ -141,6 +145,13 @@ export function readConfig(input: Settings, labels: Labels = {}): Config {
     workerMemoryMib: given.workerMemoryMib,
     mail: mailConfig(given, host, { label, readSecret, isLoopback }),
     relay: relayConfig(given, { label, readSecret, isLoopback }),
+    discovery: {
+      suite: given.discoverySuite,
+      quota: given.discoveryQuota,
+      refillPerDay: given.discoveryRefill,
+      rotateDays: given.discoveryRotateDays,
+    },
+    verification: verificationConfig(given, { label, readSecret, isLoopback }),
     nats: natsConfig(given, label),
     registration: given.registration,
     trustedProxies: given.trustedProxies,
@@ -240,7 +251,8 @@ function describe(issue: z.core.$ZodIssue, label: Label): string {
   const input = typeof issue.input === 'object' ? JSON.stringify(issue.input) : `"${String(issue.input)}"`;
   const name = issue.path[0] as SettingName;
   // Such a URL may hold a password, and in a malformed one there is no telling where.
-  if (['nats', 'mailRelay', 'mailImap'].includes(name)) return `${label(name)} ${issue.message}`;
+  if (['nats', 'mailRelay', 'mailImap', 'smsWebhook'].includes(name))
+    return `${label(name)} ${issue.message}`;
   return `${label(name)} ${issue.message}, but is ${input.replace(/[^"/]*@/g, '…@')}`;
 }
 

@@ -1,12 +1,15 @@
 /** Every setting of the server, once. The flags, their help, the file's keys and the variables all come from here. */
 import { isIP } from 'node:net';
 import { RELAY_URL } from '@sotto/shared/datagrams/signals';
+import { LEAST_BATCH } from '@sotto/shared/discovery/plan';
+import { PRF_SUITE_NAMES } from '@sotto/shared/discovery/prf';
 import { isDomain, parseAddress } from '@sotto/shared/mail/address';
 import { DEFAULT_ROUND_MS, ROUND_MS_LIMITS } from '@sotto/shared/messages/plan';
 import { PIR_SCHEMES } from '@sotto/shared/pir';
 import { PLAN_LIMITS } from '@sotto/shared/plan';
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
+import { DISCOVERY_DEFAULTS } from './discovery/config.ts';
 
 export const DEFAULTS = {
   port: 8080,
@@ -230,6 +233,59 @@ const mail = {
   ),
 };
 
+const discovery = {
+  discoverySuite: setting(
+    'name',
+    oneOf(PRF_SUITE_NAMES).default(DISCOVERY_DEFAULTS.suite),
+    `the oblivious PRF: ${PRF_SUITE_NAMES.join(', ')}`,
+  ),
+  discoveryQuota: setting(
+    'number',
+    whole([LEAST_BATCH, 2 ** 20]).default(DISCOVERY_DEFAULTS.quota),
+    'lookups that an account can save up',
+  ),
+  discoveryRefill: setting(
+    'number',
+    whole([1, 2 ** 20]).default(DISCOVERY_DEFAULTS.refillPerDay),
+    'lookups that it gets back each day',
+  ),
+  discoveryRotateDays: setting(
+    'number',
+    whole([0, 3650]).default(DISCOVERY_DEFAULTS.rotateDays),
+    "days between changes of the PRF's key; 0 for none",
+  ),
+};
+
+const verification = {
+  smsWebhook: setting(
+    'url',
+    text
+      .refine((value) => /^https?:\/\/[^/@]+(\/|$)/.test(value) && URL.canParse(value), {
+        error: 'must be like https://host/path, with no password in it',
+      })
+      .optional(),
+    'where codes for phone numbers are posted; those for mail go by --mail-relay',
+  ),
+  smsWebhookTokenFile: setting('file', text.optional(), 'its bearer token'),
+  verifyPrefixes: setting(
+    'prefixes',
+    listOf(text.regex(/^\+[1-9]\d*$/, { error: 'must be the starts of numbers, like +44 or +4915' })).default(
+      [],
+    ),
+    'send codes only to numbers that start so (default: to all)',
+  ),
+  verifyDomains: setting(
+    'domains',
+    listOf(text.refine(isDomain, { error: 'must be domains in ASCII, like example.org' })).default([]),
+    'send codes only to addresses at these (default: to all)',
+  ),
+  verifyCodesPerDay: setting(
+    'number',
+    whole([0, 100_000]).default(1000),
+    'most codes in a day by mail, and as many by SMS; 0 sends none',
+  ),
+};
+
 const cluster = {
   nats: setting('urls', listOf(natsUrl).default([]), 'NATS servers that join this node to a cluster'),
   natsCreds: setting('file', text.optional(), 'credentials for NATS'),
@@ -261,11 +317,23 @@ export const SETTING_GROUPS: Readonly<Record<string, Readonly<Record<string, Set
   'The plan': plan,
   Work: work,
   Mail: mail,
+  'Contact discovery': discovery,
+  Verification: verification,
   Cluster: cluster,
   Running: running,
 };
 
-export const SETTINGS = { ...listening, ...people, ...plan, ...work, ...mail, ...cluster, ...running };
+export const SETTINGS = {
+  ...listening,
+  ...people,
+  ...plan,
+  ...work,
+  ...mail,
+  ...discovery,
+  ...verification,
+  ...cluster,
+  ...running,
+};
 
 export type SettingName = keyof typeof SETTINGS;
 type Schemas = { [Name in SettingName]: (typeof SETTINGS)[Name]['schema'] };

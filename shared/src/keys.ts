@@ -42,7 +42,10 @@ export type Purpose =
   | 'knock'
   | 'door chain'
   | 'handle'
+  | 'sent codes'
   | 'card'
+  | 'match'
+  | 'listing'
   | 'mail content'
   | 'export'
   | 'registration';

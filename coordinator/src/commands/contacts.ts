@@ -41,7 +41,7 @@ export async function readBookFile<Result>(
   }
 }
 
-const complaint = ({ line, name, written, problem }: Unusable): string =>
+export const complaintOf = ({ line, name, written, problem }: Unusable): string =>
   `line ${line}: ${name && `${name}: `}"${written}" is unusable: ${PROBLEMS[problem]}\n`;
 
 export function addContactsCommand(program: Command): void {
@@ -67,6 +67,6 @@ Examples:
       process.stdout.write(
         entries.map(({ name, identifier }) => `${name || identifier}\t${identifier}\n`).join(''),
       );
-      process.stderr.write(unusable.map(complaint).join(''));
+      process.stderr.write(unusable.map(complaintOf).join(''));
     });
 }

@@ -21,14 +21,19 @@ export function reading<Result>(dataDir: string, read: (database: Database) => R
   }
 }
 
-export async function order(dataDir: string, what: Order): Promise<void> {
-  if (await sendOrder(dataDir, what)) return;
+/** Opens for writing the data of a server that is not running. */
+export function openIdle(dataDir: string): Database {
   if (reading(dataDir, isClusterData)) {
     throw new OperatorError(
       `${dataDir} belongs to a node of a cluster, which is not running. Use a node that is`,
     );
   }
-  const database = openDatabase(dataDir);
+  return openDatabase(dataDir);
+}
+
+export async function order(dataDir: string, what: Order): Promise<void> {
+  if (await sendOrder(dataDir, what)) return;
+  const database = openIdle(dataDir);
   try {
     await carryOut(new Accounts(database), what);
   } finally {

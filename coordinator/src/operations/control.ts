@@ -53,31 +53,40 @@ export async function isInUse(dataDir: string): Promise<boolean> {
 
 /** Resolves with false if no server runs there, and with true once one has carried out the order. */
 export async function sendOrder(dataDir: string, order: Order): Promise<boolean> {
+  return (await askServer(dataDir, order)) !== undefined;
+}
+
+/** The same, with the server's answer in JSON, which is empty for most orders. */
+export async function askServer(
+  dataDir: string,
+  order: Order,
+  timeoutMs = ANSWER_TIMEOUT_MS,
+): Promise<string | undefined> {
   const socket = await reach(dataDir);
-  if (!socket) return false;
-  const signal = AbortSignal.timeout(ANSWER_TIMEOUT_MS);
+  if (!socket) return undefined;
+  const signal = AbortSignal.timeout(timeoutMs);
   const sent = request({ method: 'POST', createConnection: () => socket, signal }).end(JSON.stringify(order));
   const [response] = (await once(sent, 'response').catch((error: unknown) => {
     throw new OperatorError(
       `the server didn't answer, so the change may or may not hold: ${messageOf(error)}`,
     );
   })) as [IncomingMessage];
-  const refusal = await text(response);
-  if (response.statusCode !== 204) throw new OperatorError(refusal);
-  return true;
+  const answer = await text(response);
+  if (response.statusCode !== 200 && response.statusCode !== 204) throw new OperatorError(answer);
+  return answer;
 }
 
 /** Resolves with the function that stops listening. */
 export async function listenForOrders(
   dataDir: string,
-  obey: (order: Order) => Promise<void>,
+  obey: (order: Order) => Promise<unknown>,
 ): Promise<() => Promise<void>> {
   const server = createServer(async (request, response) => {
     try {
       const order = orderSchema.safeParse(await json(request));
       if (!order.success) throw new Error("the server doesn't know this order. Is it another version?");
-      await obey(order.data);
-      response.writeHead(204).end();
+      const answer = await obey(order.data);
+      response.writeHead(answer === undefined ? 204 : 200).end(JSON.stringify(answer));
     } catch (error) {
       response.writeHead(400).end(messageOf(error));
     }

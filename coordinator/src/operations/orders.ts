@@ -1,5 +1,6 @@
 /** The changes that an operator can order. A running server carries them out, or else the command does. */
 import { z } from 'zod';
+import { directoryOrderSchema } from '../discovery/verification/orders.ts';
 import { OperatorError } from '../errors.ts';
 import type { Accounts } from '../storage/accounts.ts';
 
@@ -16,6 +17,7 @@ export const orderSchema = z.discriminatedUnion('type', [
     expiresMs: z.int(),
   }),
   z.object({ type: z.literal('revoke code'), id: z.string() }),
+  directoryOrderSchema,
 ]);
 
 export type Order = z.output<typeof orderSchema>;

@@ -2,6 +2,8 @@
 import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
+import { DISCOVERY_SCHEMA } from '../discovery/schema.ts';
+import { VERIFICATION_SCHEMA } from '../discovery/verification/schema.ts';
 import { messageOf, OperatorError } from '../errors.ts';
 import { HELPERS_SCHEMA } from '../helpers/schema.ts';
 import { MESSAGES_SCHEMA } from '../messages/schema.ts';
@@ -30,6 +32,8 @@ export const MIGRATIONS: readonly string[] = [
      expires_ms INTEGER NOT NULL
    ) STRICT;
    ALTER TABLE accounts ADD COLUMN code_id TEXT;`,
+  VERIFICATION_SCHEMA,
+  DISCOVERY_SCHEMA,
 ];
 
 export const databasePath = (dataDir: string): string => join(dataDir, 'sotto.db');

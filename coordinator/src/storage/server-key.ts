@@ -14,7 +14,11 @@ export function loadServerKey(database: Database): ServerKey {
     .run(fresh);
   // A checkpoint syncs the file, which a commit alone doesn't.
   if (changes > 0) database.pragma('wal_checkpoint(FULL)');
+  return serverKeyOf(database);
+}
 
+/** For a database that a server has used. It only reads. */
+export function serverKeyOf(database: Database): ServerKey {
   const stored = database.prepare('SELECT private_key FROM server').pluck().get() as Buffer;
   const privateKey = createPrivateKey({ key: stored, format: 'der', type: 'pkcs8' });
   const { x = '' } = createPublicKey(privateKey).export({ format: 'jwk' });
