@@ -8,7 +8,8 @@
 
 void sodium_misuse() { std::abort(); }
 
-/// From the kernel, or in wasm from crypto.getRandomValues. Nothing is safe without it, so a failure is fatal.
+/// From the kernel, or in wasm from crypto.getRandomValues. Nothing is safe without it, so a failure is
+/// fatal.
 void randombytes_buf(void* const buf, const std::size_t size) {
   constexpr std::size_t kMostPerCall = 256;
   for (std::size_t done = 0; done < size; done += kMostPerCall) {
