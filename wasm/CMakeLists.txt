@@ -6,6 +6,7 @@ project(sotto-wasm LANGUAGES CXX)
 add_subdirectory(../shared/native shared)
 
 add_executable(sotto
+  native/discovery/exports.cpp
   native/exports.cpp
   native/fastpir_secret.cpp
   native/fastpir_slots.cpp

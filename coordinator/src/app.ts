@@ -7,6 +7,9 @@ import { startAdmission } from './capacity/admission.ts';
 import { type Cluster, joinCluster } from './cluster/index.ts';
 import type { Config } from './config.ts';
 import { Gateway } from './datagrams/gateway.ts';
+import { type Directory, startDiscovery } from './discovery/index.ts';
+import { changeDirectory } from './discovery/verification/orders.ts';
+import { verificationRoutes } from './discovery/verification/routes.ts';
 import { echoRoute } from './echo/route.ts';
 import { OperatorError } from './errors.ts';
 import { healthRoutes } from './health.ts';
@@ -32,6 +35,7 @@ export interface Coordinator {
   readonly pool: WorkerPool;
   readonly cluster: Cluster;
   readonly services: Services;
+  readonly directory: Directory;
   /** Where metrics are served, if they are. */
   readonly metricsPort: number | undefined;
   /** Reports not ready, and refuses new sockets. Those that are open go on. */
@@ -64,11 +68,12 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
   const teardown = new Teardown();
   let app: FastifyInstance | undefined;
   try {
-    let started: Services | undefined;
+    let started: Coordinator | undefined;
     // First, since it keeps a second server out of the folder.
     const stopOrders = await listenForOrders(config.dataDir, async (order) => {
       if (!started) throw new OperatorError('the server is starting or stopping. Try again in a moment');
-      await carryOut(started.accounts, order);
+      if (order.type === 'directory') return changeDirectory(started.directory, order);
+      return carryOut(started.services.accounts, order);
     });
     teardown.add(stopOrders);
     const certificate = await loadCertificate(config);
@@ -79,7 +84,7 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
     if (certificate) followRenewals(app.server as Server, certificate, services, teardown);
     const coordinator = await addFeatures(app, services, teardown);
     await services.cluster.start();
-    started = services;
+    started = coordinator;
     teardown.add(() => {
       started = undefined;
     });
@@ -188,6 +193,8 @@ async function addFeatures(
   teardown.add(() => gateway?.close());
   const lending = startLending(services);
   teardown.add(() => lending.close());
+  const discovery = startDiscovery(services);
+  teardown.add(() => discovery.close());
   // No sooner, or waiting for dead clients' sockets would use up the time in which helpers' credit is saved.
   teardown.add(() => cluster.leaving());
   const metrics = config.metrics && (await serveMetrics(services, config.metrics));
@@ -206,12 +213,14 @@ async function addFeatures(
   await app.register(healthRoutes, { ready: () => !obstacle(), reason: obstacle });
   await app.register(registrationRoute, services);
   await app.register(callsPlugin, { services, lending, gateway });
-  await app.register(messagesPlugin, { services, lending });
+  await app.register(messagesPlugin, { services, lending, listings: discovery.listings });
+  await app.register(discovery.routes);
+  await app.register(verificationRoutes, { services, directory: discovery.directory });
   await app.register(lending.routes);
   if (config.echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey, accounts });
   await app.register(webRoutes, { root: WEB_ROOT });
   const drain = (): void => {
     draining = true;
   };
-  return { app, pool, cluster, services, metricsPort: metrics?.port, drain };
+  return { app, pool, cluster, services, directory: discovery.directory, metricsPort: metrics?.port, drain };
 }

@@ -63,7 +63,13 @@ export interface PendingInvite {
   /** The one-time secret key. It is erased with the invite. */
   readonly secret: Uint8Array;
   /** It was sent with a knock, and only this person's reply is taken. */
-  readonly knock?: { readonly handle: string; readonly identityId: string; readonly name: string };
+  readonly knock?: {
+    readonly handle: string;
+    readonly identityId: string;
+    readonly name: string;
+    /** They were found by contact discovery, and `handle` is what the user knows them by. */
+    readonly match?: true;
+  };
 }
 
 export interface Vault {

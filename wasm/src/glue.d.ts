@@ -27,6 +27,15 @@ export interface Glue {
     rows: number,
     sumsOut: number,
   ): number;
+  /** Not an export: the module calls this, once discovery/p256.ts has set it. */
+  multiplyP256?: (scalar: number, point: number, productOut: number) => number;
+  _sotto_prf_open(): number;
+  _sotto_prf_start(party: number, suite: number, publicKey: number, bytes: number): number;
+  _sotto_prf_begin(party: number, inputs: number, bytes: number): number;
+  _sotto_prf_step(party: number, reply: number, bytes: number): number;
+  _sotto_prf_output_bytes(party: number): number;
+  _sotto_prf_take(party: number, out: number): number;
+  _sotto_prf_close(party: number): void;
   _sotto_slice_open(width: number, seats: number): number;
   _sotto_slice_seat(slice: number, seat: number, words: number, bytes: number): number;
   _sotto_slice_add(slice: number, first: number, rows: number, values: number, bytes: number): number;

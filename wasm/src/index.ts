@@ -5,6 +5,7 @@ import { product } from './product.ts';
 import { WasmDraft } from './query.ts';
 import { Runtime, type WasmSource } from './runtime.ts';
 
+export { loadPrf } from './discovery/index.ts';
 export { loadKernel } from './helpers/index.ts';
 export type { WasmSource };
 

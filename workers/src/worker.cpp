@@ -80,6 +80,11 @@ void Worker::replyFull(const std::bad_alloc& cause) {
 }
 
 void Worker::dispatch(std::uint8_t type, Fields& fields) {
+  if (discovery::Evaluator::takes(type)) {
+    const std::uint32_t id = fields.word("key or session");
+    reply(ReplyType::Done, evaluator_.serve(type, id, fields.rest()));
+    return;
+  }
   switch (static_cast<RequestType>(type)) {
     case RequestType::Hello:
       hello(fields);

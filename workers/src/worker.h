@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "workers/src/discovery/evaluator.h"
 #include "workers/src/frames.h"
 #include "workers/src/matrix/prepare.h"
 #include "workers/src/memory.h"
@@ -80,6 +81,7 @@ class Worker final : private PartSink {
   Preparer preparer_;
   std::unordered_map<std::uint32_t, std::unique_ptr<Table>> tables_;
   std::vector<std::uint32_t> slots_;
+  discovery::Evaluator evaluator_;
 };
 
 }  // namespace sotto

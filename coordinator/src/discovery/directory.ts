@@ -2,7 +2,7 @@
 import type { Standing } from '@sotto/shared/discovery/view';
 
 /** That one account can be found by. */
-export const MAX_IDENTIFIERS_PER_ACCOUNT = 8;
+export const MAX_IDENTIFIERS_PER_ACCOUNT = 6;
 export const MAX_ENTRIES = 2 ** 26;
 
 export interface Listed {

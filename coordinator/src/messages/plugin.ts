@@ -12,17 +12,19 @@ import { addGauge } from '../operations/metrics.ts';
 import { WORKER_PROGRAM } from '../paths.ts';
 import { WorkerPool } from '../pir/pool.ts';
 import type { Services } from '../services.ts';
+import type { Listings } from './directory.ts';
 import { NewSlots } from './new-slots.ts';
 import { PostOffice } from './post-office.ts';
 
 export interface MessagesOptions {
   readonly services: Services;
   readonly lending: Lending;
+  readonly listings: Listings;
 }
 
 export async function messagesPlugin(
   app: FastifyInstance,
-  { services, lending }: MessagesOptions,
+  { services, lending, listings }: MessagesOptions,
 ): Promise<void> {
   const { config, accounts, cluster, log, metrics } = services;
   const plan = { scheme: config.profile.scheme, roundMs: config.messageRoundMs };
@@ -43,6 +45,7 @@ export async function messagesPlugin(
   const office = new PostOffice({
     ...services,
     plan,
+    listings,
     newSlots: new NewSlots(usableMemoryBytes()),
     liveTable: lending.table('messages', plan.scheme, TUPLE_BYTES, plan.roundMs, pool),
     tables: (scheme, width) => pool.table(scheme, width),

@@ -4,6 +4,7 @@ import { type MessageClientFrame, messageClientFrames } from '@sotto/shared/mess
 import {
   CARD_BYTES,
   CARD_ID_BYTES,
+  LISTING_BYTES,
   type MessagePlan,
   PACE,
   ROUND_STEPS,
@@ -17,6 +18,7 @@ import { Rejection } from '../connections/transport.ts';
 import type { PrivateTable } from '../pir/private-table.ts';
 import type { Database } from '../storage/database.ts';
 import type { Journal } from '../storage/journal.ts';
+import type { Listings } from './directory.ts';
 import { LiveTable } from './live-table.ts';
 import { type NewSlots, noSlot } from './new-slots.ts';
 import { PostStore } from './post-store.ts';
@@ -32,6 +34,8 @@ export interface PostOfficeOptions extends Pick<ShelvesOptions, 'tables' | 'batc
   readonly liveTable: PrivateTable;
   /** Without it, anyone gets a slot while the table has room. */
   readonly newSlots?: NewSlots;
+  /** Without it, nobody found by contact discovery has a card. */
+  readonly listings?: Listings | undefined;
   now(): number;
   removeAccount(accountKey: Uint8Array): Promise<void>;
   /** The database has refused a change. */
@@ -75,7 +79,8 @@ export class PostOffice implements Service {
 
   join(peer: Peer): Member {
     let state: Visitor | 'silent' | 'entering' | 'gone' = 'silent';
-    const claims = new RateLimit(CLAIMS.costMs, CLAIMS.burstMs);
+    const limit = (): RateLimit => new RateLimit(CLAIMS.costMs, CLAIMS.burstMs);
+    const claims = { claim: limit(), list: limit() };
     return {
       waiting: false,
       receive: (bytes, nowMs) => {
@@ -88,7 +93,7 @@ export class PostOffice implements Service {
             return true;
           });
         } else if (state instanceof Visitor && frame.type !== 'join') {
-          if (frame.type === 'claim' && !claims.take(nowMs))
+          if ((frame.type === 'claim' || frame.type === 'list') && !claims[frame.type].take(nowMs))
             throw new Rejection(CLOSE.tooFast, 'too many claims');
           this.#receive(state, frame);
         } else throw new FormatError(`a ${frame.type} frame came out of turn`);
@@ -149,6 +154,10 @@ export class PostOffice implements Service {
         const held = await this.#store.claim(slot, card);
         visitor.send({ type: 'claimed', held, id: card.subarray(0, CARD_ID_BYTES) });
       });
+    } else if (frame.type === 'list') {
+      const listing = new Uint8Array(frame.listing);
+      if (listing.length > 0) expectLength('a listing', listing, LISTING_BYTES);
+      this.#whenStored(peer, async () => this.#options.listings?.set(peer.accountKey, listing));
     } else if (frame.type === 'erase') {
       if (!this.#visitors.delete(visitor)) return;
       this.#whenStored(peer, async () => {

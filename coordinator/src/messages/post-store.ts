@@ -5,7 +5,7 @@ import { chunks } from '@sotto/shared/wire/formats';
 import type { Database } from '../storage/database.ts';
 import { type Journal, MAX_CHANGE_BYTES } from '../storage/journal.ts';
 import { Backlog, type Entry } from './backlog.ts';
-import { Directory } from './directory.ts';
+import { Directory, type Listings } from './directory.ts';
 import { Knocks, writeEntry } from './knocks.ts';
 
 export interface Holder {
@@ -17,6 +17,7 @@ export interface PostStoreOptions {
   readonly database: Database;
   readonly journal: Journal;
   readonly maxSlots: number;
+  readonly listings?: Listings | undefined;
   now(): number;
   /** Gets every node's deposits, even if they then can't be stored. */
   deposited(entries: readonly Entry[]): void;
@@ -44,7 +45,7 @@ export class PostStore {
     this.#options = options;
     this.backlog = new Backlog(database);
     this.knocks = new Knocks(database);
-    this.directory = new Directory(database);
+    this.directory = new Directory(database, options.listings);
     const taken = database.prepare<[], number>('SELECT slot FROM slots ORDER BY slot').pluck().all();
     this.#taken = new Set(taken);
     this.#slots = (taken.at(-1) ?? -1) + 1;

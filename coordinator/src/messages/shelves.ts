@@ -35,7 +35,7 @@ export class Shelves {
     | { readonly round: number; readonly standing: BacklogReads; readonly burst: BacklogReads }
     | undefined;
   #directory:
-    | { readonly round: number; readonly revision: number; readonly shape: DirectoryShape }
+    | { readonly round: number; readonly revision: string; readonly shape: DirectoryShape }
     | undefined;
 
   /** Since the last version of the backlog. */

@@ -88,4 +88,7 @@ class PrfReceiver {
 std::unique_ptr<PrfKey> makeKey(Suite suite, std::span<const std::uint8_t, kSeedBytes> seed);
 std::unique_ptr<PrfReceiver> makeReceiver(Suite suite, View publicKey);
 
+/// Each input is a byte of length, and then its bytes. Throws std::invalid_argument for more than kMaxBatch.
+std::vector<View> splitInputs(View joined);
+
 }  // namespace sotto::discovery

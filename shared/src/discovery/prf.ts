@@ -1,4 +1,6 @@
 /** What the protocol knows of the oblivious PRFs. `shared/native/discovery/prf.h` is the same interface in C++. */
+import { pack, u8 } from '../bytes.ts';
+import { chunks } from '../wire/formats.ts';
 
 /** `batch` is the most values in one batch, which keeps each message, and each turn at the worker, short. */
 export const PRF_SUITES = {
@@ -32,6 +34,26 @@ export class PrfError extends Error {
     this.fault = fault;
   }
 }
+
+/** How both targets' C++ says what became of a step: by one of these in the first byte, or else 1 + a fault's code. */
+export const STEP_STATUS = { more: 0, last: 1 } as const;
+
+/** Reads such a result, and throws the `PrfError` that it may name. */
+export function readStep(result: Uint8Array): { readonly last: boolean; readonly bytes: Uint8Array } {
+  const [status = 0] = result;
+  const bytes = result.subarray(1);
+  const fault = PRF_FAULTS[status - 2];
+  if (fault) throw new PrfError(fault, String.fromCharCode(...bytes));
+  return { last: status === STEP_STATUS.last, bytes };
+}
+
+/** Inputs, as the C++ takes them. */
+export const joinInputs = (inputs: readonly Uint8Array[]): Uint8Array =>
+  pack(inputs.flatMap((input) => [u8(input.length), input]));
+
+/** Values, from a suite's 64 bytes for each. */
+export const splitValues = (bytes: Uint8Array): Uint8Array[] =>
+  chunks(bytes, 64).map((value) => new Uint8Array(value.subarray(0, VALUE_BYTES)));
 
 export type PrfStep = { readonly message: Uint8Array } | { readonly values: readonly Uint8Array[] };
 

@@ -1,12 +1,19 @@
 /** What the user can do with messages, carried out on a messenger. */
+import { equalBytes } from '@noble/curves/utils.js';
 import { base64urlnopad } from '@scure/base';
-import { removeInvite, serverKeyOf } from '../contacts/book.ts';
+import { identityOf, removeInvite, serverKeyOf } from '../contacts/book.ts';
+import { tidyName } from '../contacts/names.ts';
 import { Refusal } from '../errors.ts';
 import type { VaultKeeper } from '../vault-keeper.ts';
 import { addressOf, type Card, checkedHandle } from './cards.ts';
 import { fileLetter, type Letter, textLetter } from './letters.ts';
+import { Matches } from './matches.ts';
 import type { Messenger } from './messenger.ts';
 import type { MessageActions } from './view.ts';
+
+const MAX_LABEL_LENGTH = 254;
+const NO_CARD =
+  'They can’t be reached this way. They may not have joined yet, or have opted out. Check your contacts again.';
 
 export function messageActions(
   messenger: Messenger,
@@ -16,6 +23,7 @@ export function messageActions(
   const { parts } = messenger;
   const { history, conversations, rooms, porch, pairs } = parts;
   let found: { readonly handle: string; readonly card: Card } | undefined;
+  const matches = new Matches(messenger.reader.lookups, wallMs);
 
   async function saved<T>(change: () => T | Promise<T>): Promise<T> {
     const result = await change();
@@ -35,6 +43,23 @@ export function messageActions(
 
   const send = (letter: () => Letter): Promise<void> => sent(() => conversations.send(letter()));
 
+  function requireOnline(toDo: string): void {
+    const { status } = messenger.connection;
+    if (status === 'offline' || status === 'halted')
+      throw new Refusal(`You are not online. Go online to ${toDo}.`);
+  }
+
+  function describe({ name, identityKey }: Card): { name: string; knownAs?: string } {
+    const knownAs = pairs.nameOf(base64urlnopad.encode(identityKey));
+    return { name, ...(knownAs !== undefined && { knownAs }) };
+  }
+
+  async function cardOfMatch(secret: Uint8Array, line: 'urgent' | 'background'): Promise<Card | undefined> {
+    const known = matches.known(secret);
+    if (!known) requireOnline('look someone up');
+    return known ?? matches.read(secret, line);
+  }
+
   return {
     sendText: (id, text) => send(() => textLetter(id, text, wallMs())),
     sendFile: (id, file) => send(() => fileLetter(id, file, wallMs())),
@@ -53,20 +78,32 @@ export function messageActions(
     },
     async findHandle(text) {
       const handle = checkedHandle(text);
-      const { status } = messenger.connection;
-      if (status === 'offline' || status === 'halted')
-        throw new Refusal('You are not online. Go online to look up a handle.');
+      requireOnline('look up a handle');
       const card = await messenger.reader.lookups.find(addressOf(handle, serverKeyOf(keeper.vault)));
       if (!card) return undefined;
       found = { handle, card };
-      const knownAs = pairs.nameOf(base64urlnopad.encode(card.identityKey));
-      return { name: card.name, ...(knownAs !== undefined && { knownAs }) };
+      return describe(card);
     },
     knock: (text, note) =>
       sent(() => {
         if (found?.handle !== checkedHandle(text)) throw new Refusal('Look that handle up first.');
-        return parts.visits.knock(found.handle, found.card, note);
+        return parts.visits.knock({ handle: found.handle }, found.card, note);
       }),
+    async setFindable(findable) {
+      parts.handle.setFindable(findable);
+      await messenger.claim();
+    },
+    async findMatch(cardSecret) {
+      const card = await cardOfMatch(cardSecret, 'background');
+      const own = card && equalBytes(card.identityKey, identityOf(keeper.vault).publicKey);
+      return card && { ...describe(card), ...(own && { own }) };
+    },
+    async knockAtMatch(cardSecret, label, note) {
+      const card = await cardOfMatch(cardSecret, 'urgent');
+      if (!card) throw new Refusal(NO_CARD);
+      const handle = [...tidyName(label)].slice(0, MAX_LABEL_LENGTH).join('');
+      await sent(() => parts.visits.knock({ handle, match: true }, card, note));
+    },
     cancelKnock: (id) => keeper.update((vault) => removeInvite(vault, id)),
     answerKnock: (id, answer) => sent(() => porch.answer(id, answer)),
     unblock: (id) => saved(() => porch.unblock(id)),

@@ -1,4 +1,7 @@
-/** A card in the directory. It is filed and sealed under its handle, so only someone who knows that can read it. */
+/**
+ * A card in the directory. It is filed and sealed under its handle, or under contact discovery's value for a number or
+ * an address, so only someone who knows that can read it.
+ */
 import { equalBytes } from '@noble/curves/utils.js';
 import { sha256 } from '@noble/hashes/sha2.js';
 import { ByteReader, pack, randomBytes } from '../bytes.ts';
@@ -8,11 +11,18 @@ import { derive, labelled, type SigningKey, verify } from '../keys.ts';
 import { chunks } from '../wire/formats.ts';
 import { readShortText, shortText, toUtf8, unlessMalformed } from './content.ts';
 import { agreed } from './knocks.ts';
-import { CARD_BYTES, CARD_ID_BYTES, type DirectoryShape } from './plan.ts';
-import { opened, padded, sealed, TAG_BYTES } from './tuple.ts';
+import {
+  CARD_BYTES,
+  CARD_ID_BYTES,
+  type DirectoryShape,
+  isMatchId,
+  LISTING_BYTES,
+  MATCH_ID_PREFIX,
+} from './plan.ts';
+import { opened, padded, sealed } from './tuple.ts';
 
 const NONCE_BYTES = 12;
-const SIGNED_BYTES = CARD_BYTES - CARD_ID_BYTES - NONCE_BYTES - TAG_BYTES - 64;
+const SIGNED_BYTES = LISTING_BYTES - 64;
 const NAME_BYTES = SIGNED_BYTES - 65;
 
 export interface Card {
@@ -41,20 +51,45 @@ export function addressOf(handle: string, serverKey: Uint8Array): Address {
   return { id: both.subarray(0, CARD_ID_BYTES), key: both.subarray(CARD_ID_BYTES) };
 }
 
+export function addressOfMatch(value: Uint8Array): Address {
+  const both = derive(value, 'match', [], CARD_ID_BYTES + 32);
+  both.set(MATCH_ID_PREFIX);
+  return { id: both.subarray(0, CARD_ID_BYTES), key: both.subarray(CARD_ID_BYTES) };
+}
+
 export function bucketOf({ id }: Address, { salt, buckets }: DirectoryShape): number {
   return new ByteReader(sha256(pack([salt, id]))).u32() % buckets;
 }
 
+/** A match's id changes with the server's key, also while its owner is away, so the signature leaves it out. */
+const statement = (id: Uint8Array, signed: Uint8Array): Uint8Array =>
+  isMatchId(id) ? labelled('listing', [signed]) : labelled('card', [id, signed]);
+
+function sign(id: Uint8Array, identity: SigningKey, knockKey: Uint8Array, name: string): Uint8Array {
+  const signed = padded(pack([identity.publicKey, knockKey, ...shortText(name, NAME_BYTES)]), SIGNED_BYTES);
+  return pack([signed, identity.sign(statement(id, signed))]);
+}
+
+function seal({ id, key }: Address, plain: Uint8Array): Uint8Array {
+  const nonce = randomBytes(NONCE_BYTES);
+  return pack([id, nonce, sealed(key, plain, nonce)]);
+}
+
 export function writeCard(
-  { id, key }: Address,
+  address: Address,
   identity: SigningKey,
   knockKey: Uint8Array,
   name: string,
 ): Uint8Array {
-  const signed = padded(pack([identity.publicKey, knockKey, ...shortText(name, NAME_BYTES)]), SIGNED_BYTES);
-  const nonce = randomBytes(NONCE_BYTES);
-  return pack([id, nonce, sealed(key, pack([signed, identity.sign(labelled('card', [id, signed]))]), nonce)]);
+  return seal(address, sign(address.id, identity, knockKey, name));
 }
+
+/** What a user who can be found gives the server, which knows their values anyway, to seal under each. */
+export const writeListing = (identity: SigningKey, knockKey: Uint8Array, name: string): Uint8Array =>
+  sign(MATCH_ID_PREFIX, identity, knockKey, name);
+
+export const sealListing = (value: Uint8Array, listing: Uint8Array): Uint8Array =>
+  seal(addressOfMatch(value), listing);
 
 /** The server can put any card of its own making under a handle. */
 export function findCard({ id, key }: Address, bucket: Uint8Array): Card | undefined {
@@ -69,7 +104,6 @@ export function findCard({ id, key }: Address, bucket: Uint8Array): Card | undef
     knockKey: input.bytes(32),
     name: claimedName(readShortText(input)),
   }));
-  const valid =
-    card && verify(card.identityKey, labelled('card', [id, signed]), plain.subarray(SIGNED_BYTES));
+  const valid = card && verify(card.identityKey, statement(id, signed), plain.subarray(SIGNED_BYTES));
   return valid && agreed(randomBytes(32), card.knockKey) ? card : undefined;
 }

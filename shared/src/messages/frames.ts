@@ -20,6 +20,8 @@ export type MessageClientFrame =
   | { readonly type: 'knock'; readonly round: number; readonly knock: Uint8Array }
   /** An empty card gives up the handle. */
   | { readonly type: 'claim'; readonly card: Uint8Array }
+  /** For contact discovery's cards. An empty one withdraws them. */
+  | { readonly type: 'list'; readonly listing: Uint8Array }
   | { readonly type: 'erase' };
 
 export type MessageServerFrame =
@@ -71,6 +73,7 @@ export const messageClientFrames: Codec<MessageClientFrame> = codec<MessageClien
   },
   claim: { code: 0x25, write: (f) => [f.card], read: (r) => ({ card: r.rest() }) },
   erase: { code: 0x26, write: () => [], read: () => ({}) },
+  list: { code: 0x27, write: (f) => [f.listing], read: (r) => ({ listing: r.rest() }) },
 });
 
 function writeDuties({ round, liveRows, slots, directory, knock, readsDirectory, backlog }: Duties): Field[] {

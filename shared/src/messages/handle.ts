@@ -1,9 +1,12 @@
-/** The user's own entry in the directory, and the keys that open knocks at it. The server sees each claim. */
+/**
+ * The user's own entries in the directory, for a handle and for contact discovery, and the keys that open knocks at
+ * them. The server sees each claim.
+ */
 import { x25519 } from '@noble/curves/ed25519.js';
 import { equalBytes } from '@noble/curves/utils.js';
 import { serverKeyOf } from '../contacts/book.ts';
 import { DAY_MS } from '../contacts/chain.ts';
-import { addressOf, checkedHandle, writeCard } from './cards.ts';
+import { addressOf, checkedHandle, writeCard, writeListing } from './cards.ts';
 import type { Context } from './context.ts';
 import type { Latchkey } from './knocks.ts';
 import { CARD_ID_BYTES } from './plan.ts';
@@ -23,6 +26,8 @@ interface HandleState {
   held?: Claim | undefined;
   /** One with no card gives up the handle. */
   wanted?: Claim | undefined;
+  /** For contact discovery. It is empty once the user has opted out, and absent if they never opted in. */
+  listing?: { readonly bytes: Uint8Array; readonly shown?: string };
   /** Newest first. */
   keys: { readonly secretKey: Uint8Array; readonly madeMs: number }[];
 }
@@ -54,6 +59,22 @@ export class Handle {
     return (this.#state.wanted ?? this.#state.held)?.card;
   }
 
+  /** Likewise. */
+  get listing(): Uint8Array | undefined {
+    return this.#state.listing?.bytes;
+  }
+
+  get findable(): boolean {
+    return Boolean(this.listing?.length);
+  }
+
+  setFindable(findable: boolean): void {
+    if (findable === this.findable) return;
+    this.#state.listing = findable ? this.#listing() : { bytes: new Uint8Array() };
+    this.#dropUnusedKeys();
+    this.#changed();
+  }
+
   set(text: string): void {
     const name = text.trim() === '' ? '' : checkedHandle(text);
     this.#state.wanted = name ? this.#claim(name) : { name, card: new Uint8Array() };
@@ -72,7 +93,7 @@ export class Handle {
       if (state.held?.name === claim.name) state.held = undefined;
     }
     state.wanted = undefined;
-    if (!state.held) state.keys = [];
+    this.#dropUnusedKeys();
     this.#changed();
   }
 
@@ -82,13 +103,16 @@ export class Handle {
     const [newest, older] = state.keys;
     const due = newest !== undefined && this.#context.nowMs >= newest.madeMs + KNOCK_LIFETIME_MS;
     const { name: ownName } = this.#context.keeper.vault;
-    const stale = due || ((state.wanted ?? state.held)?.shown ?? ownName) !== ownName;
+    const stale =
+      due ||
+      [state.wanted ?? state.held, state.listing].some((entry) => (entry?.shown ?? ownName) !== ownName);
     if (!stale && (older?.madeMs ?? cutoffMs) >= cutoffMs) return false;
     state.keys = (due ? [this.#newKey(), newest] : state.keys).filter(({ madeMs }) => madeMs >= cutoffMs);
     for (const claim of ['held', 'wanted'] as const) {
       const name = state[claim]?.name;
       if (stale && name) state[claim] = this.#claim(name);
     }
+    if (stale && this.findable) state.listing = this.#listing();
     this.#changed();
     return stale;
   }
@@ -97,15 +121,29 @@ export class Handle {
     return { secretKey: x25519.utils.randomSecretKey(), madeMs: this.#context.nowMs };
   }
 
+  #knockKey(): Uint8Array {
+    const [key = this.#newKey(), ...older] = this.#state.keys;
+    this.#state.keys = [key, ...older];
+    return x25519.getPublicKey(key.secretKey);
+  }
+
+  #dropUnusedKeys(): void {
+    const state = this.#state;
+    if (!state.held && !state.wanted && !this.findable) state.keys = [];
+  }
+
+  #listing(): NonNullable<HandleState['listing']> {
+    const { keeper, identity } = this.#context;
+    return { bytes: writeListing(identity, this.#knockKey(), keeper.vault.name), shown: keeper.vault.name };
+  }
+
   #claim(name: string): Claim {
     const { keeper, identity } = this.#context;
     const address = addressOf(name, serverKeyOf(keeper.vault));
-    const [key = this.#newKey(), ...older] = this.#state.keys;
-    this.#state.keys = [key, ...older];
     return {
       name,
       shown: keeper.vault.name,
-      card: writeCard(address, identity, x25519.getPublicKey(key.secretKey), keeper.vault.name),
+      card: writeCard(address, identity, this.#knockKey(), keeper.vault.name),
     };
   }
 

@@ -39,7 +39,10 @@ export type MessageParcel =
   /** For the round whose duties were last announced. A number is the index of a read. */
   | { readonly kind: 'deposit' | 'knock' | number; readonly round: number; readonly bytes: Uint8Array }
   /** What the user does openly. */
-  | { readonly kind: 'request'; readonly frame: Extract<MessageClientFrame, { type: 'claim' | 'erase' }> };
+  | {
+      readonly kind: 'request';
+      readonly frame: Extract<MessageClientFrame, { type: 'claim' | 'list' | 'erase' }>;
+    };
 
 export type MessageCommand = Command<MessageParcel>;
 
@@ -88,7 +91,7 @@ class MessageLine implements Session<MessageParcel> {
   /** Newest first. */
   #visits: Visit[] = [];
   /** It leaves with the next deposit, since the moment at which the engine has saved it can depend on other things. */
-  #claim: MessageClientFrame | undefined;
+  readonly #claims = new Map<'claim' | 'list', MessageClientFrame>();
   #counts = { sentBytes: 0, receivedBytes: 0 };
 
   constructor(plan: MessagePlan, opening: Opening<MessageEvent>) {
@@ -116,8 +119,8 @@ class MessageLine implements Session<MessageParcel> {
     const [visit] = this.#visits;
     if (parcel.kind !== 'request') {
       if (parcel.round === visit?.duties.round) visit.staged.set(parcel.kind, parcel.bytes);
-    } else if (parcel.frame.type === 'claim') this.#claim = parcel.frame;
-    else this.#send(parcel.frame);
+    } else if (parcel.frame.type === 'erase') this.#send(parcel.frame);
+    else this.#claims.set(parcel.frame.type, parcel.frame);
   }
 
   receive(bytes: Uint8Array, now: Instant): void {
@@ -192,8 +195,8 @@ class MessageLine implements Session<MessageParcel> {
     this.#send({ type: 'deposit', round, tuple });
     if (duties.knock)
       this.#send({ type: 'knock', round, knock: stagedOr(coverKnock(), staged.get('knock')) });
-    if (this.#claim) this.#send(this.#claim);
-    this.#claim = undefined;
+    for (const claim of this.#claims.values()) this.#send(claim);
+    this.#claims.clear();
     const traffic = { tick: round, ...this.#counts, sample: tuple.slice(0, SAMPLE_BYTES) };
     this.#counts = { sentBytes: 0, receivedBytes: 0 };
     this.#opening.notify({ type: 'traffic', traffic });

@@ -116,6 +116,7 @@ export class Messenger {
       serverFailing: this.#serverFailing,
       conversations: conversations.list(this.pace, this.#revisions),
       ...(handle.view && { handle: handle.view }),
+      findable: handle.findable,
       ...porch.view,
       knocking: visits.view,
     };
@@ -153,11 +154,12 @@ export class Messenger {
     }
   }
 
-  /** Sends the user's card, once its key is saved. */
+  /** Sends the user's card and listing, once their key is saved. */
   async claim(): Promise<void> {
     await this.commit();
-    const { card } = this.parts.handle;
+    const { card, listing } = this.parts.handle;
     if (card) this.#stage({ kind: 'request', frame: { type: 'claim', card } });
+    if (listing) this.#stage({ kind: 'request', frame: { type: 'list', listing } });
   }
 
   /** Resolves once the server says that it has erased the account. */

@@ -34,6 +34,12 @@ const KNOCKS_PER_ROUND = 64;
 
 export const CARD_BYTES = 256;
 export const CARD_ID_BYTES = 16;
+/** A card before it is sealed. */
+export const LISTING_BYTES: number = CARD_BYTES - CARD_ID_BYTES - 12 - 16;
+/** The ids of contact discovery's cards start so. No claim may, or whoever knew a number could forge its card. */
+export const MATCH_ID_PREFIX: Uint8Array = Uint8Array.of(0xd1, 0x5c, 0x07, 0xe4);
+
+export const isMatchId = (id: Uint8Array): boolean => MATCH_ID_PREFIX.every((byte, at) => id[at] === byte);
 
 /** How many rounds pass between a client's turns at each thing. */
 export const PACE = {

@@ -28,7 +28,7 @@ interface Read {
 }
 
 export class Reader {
-  readonly lookups = new Lookups();
+  readonly lookups = new Lookups(() => this.#ports.pause());
   readonly #ports: ReaderPorts;
   readonly #live = new LiveReader();
   readonly #backlog: BacklogReader;

@@ -92,9 +92,16 @@ export interface MessagingView {
   readonly conversations: readonly ConversationView[];
   /** `claiming` lasts until the server has answered. */
   readonly handle?: { readonly name: string; readonly status: 'claiming' | 'held' | 'taken' };
+  /** Whoever finds the user by contact discovery can knock. */
+  readonly findable: boolean;
   readonly knocks: readonly KnockView[];
-  /** The user's own knocks that nobody has accepted. `id` is for `cancelKnock`. */
-  readonly knocking: readonly { readonly id: string; readonly handle: string; readonly name: string }[];
+  /** The user's own knocks that nobody has accepted. `id` is for `cancelKnock`. For a match, `handle` is its label. */
+  readonly knocking: readonly {
+    readonly id: string;
+    readonly handle: string;
+    readonly name: string;
+    readonly match?: true;
+  }[];
   readonly blocked: readonly { readonly id: string; readonly name: string }[];
 }
 
@@ -125,6 +132,15 @@ export interface MessageActions {
   findHandle(handle: string): Promise<{ name: string; knownAs?: string } | undefined>;
   /** After `findHandle`. If they accept, they appear as an unverified contact. */
   knock(handle: string, note: string): Promise<void>;
+  /** Publishes the user's card for each number and address that they have proved, or withdraws it. The server sees this. */
+  setFindable(findable: boolean): Promise<void>;
+  /**
+   * Reads the card of a match from contact discovery, in its turn at the standing reads, so the server sees nothing.
+   * There is none if they have not joined, or if the server's key has changed since the check.
+   */
+  findMatch(cardSecret: Uint8Array): Promise<{ name: string; knownAs?: string; own?: true } | undefined>;
+  /** Reads the card first if need be, ahead of other matches. `label` is what the user knows them by. */
+  knockAtMatch(cardSecret: Uint8Array, label: string, note: string): Promise<void>;
   cancelKnock(id: string): Promise<void>;
   /** To the stranger, `ignore` and `block` look like no answer. */
   answerKnock(id: string, answer: 'accept' | 'ignore' | 'block'): Promise<void>;

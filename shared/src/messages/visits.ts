@@ -42,7 +42,9 @@ export class Visits {
 
   get view(): MessagingView['knocking'] {
     return this.#context.keeper.vault.invites.flatMap(({ id, knock }) =>
-      knock ? [{ id, handle: knock.handle, name: knock.name }] : [],
+      knock
+        ? [{ id, handle: knock.handle, name: knock.name, ...(knock.match && { match: knock.match }) }]
+        : [],
     );
   }
 
@@ -52,7 +54,7 @@ export class Visits {
     this.#open({ lock: { inviteSecret }, parcel: linkBytes(reply), purpose }, INVITE_LIFETIME_MS);
   }
 
-  async knock(handle: string, card: Card, text: string): Promise<void> {
+  async knock(found: { handle: string; match?: true }, card: Card, text: string): Promise<void> {
     const { keeper, identity, records, nowMs } = this.#context;
     const note = tidyName(text);
     if ([...note].length > MESSAGE_LIMITS.noteLength) {
@@ -62,14 +64,14 @@ export class Visits {
     }
     const identityId = base64urlnopad.encode(card.identityKey);
     if (identityId === base64urlnopad.encode(identity.publicKey))
-      throw new Refusal('That is your own handle.');
+      throw new Refusal(`That is your own ${found.match ? 'number or address' : 'handle'}.`);
     const invite = await keeper.change((vault) => {
       const knocks = vault.invites.flatMap(({ knock }) => knock ?? []);
       if (knocks.some((knock) => knock.identityId === identityId))
         throw new Refusal('You are knocking there already.');
       if (knocks.length >= MAX_KNOCKS)
         throw new Refusal(`${MAX_KNOCKS} of your knocks are unanswered. Cancel one first.`);
-      return addInvite(vault, nowMs, { handle, identityId, name: card.name });
+      return addInvite(vault, nowMs, { ...found, identityId, name: card.name });
     });
     const parcel = writeGreeting(invite.code, note, identity, card.identityKey);
     this.#open(

@@ -13,7 +13,7 @@ export function stripeRowsFor(reads: number): number {
 }
 
 /** MurmurHash3's finaliser. It need only scatter: which rows a client wants never leaves the client. */
-function scatter(value: number): number {
+export function scatter(value: number): number {
   let hash = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
   hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
   return (hash ^ (hash >>> 16)) >>> 0;

@@ -4,6 +4,7 @@ import type { MessageView } from '@sotto/shared/messages/view';
 import type { TickTraffic } from '@sotto/shared/view';
 import { transfer, wrap } from 'comlink';
 import { Sound } from '../audio/sound.ts';
+import { discoverySession } from '../discovery/finder.ts';
 import type { EngineNews, EnginePorts, StartEngine } from '../engine/engine.worker.ts';
 import type { SenderPorts } from '../sender/messages.ts';
 import { servePeerConnections } from '../sender/peer-connections.ts';
@@ -62,6 +63,7 @@ export async function startSession(slot: number): Promise<Session> {
     state.value = { ...state.peek(), fault: CRASHED };
   });
 
+  const access = engine.access as unknown as Session['access'];
   return {
     slot,
     state,
@@ -71,7 +73,8 @@ export async function startSession(slot: number): Promise<Session> {
     sound,
     // Comlink forwards a call on a nested object as it stands, though its types say otherwise.
     messages: engine.messages as unknown as Session['messages'],
-    access: engine.access as unknown as Session['access'],
+    access,
+    discovery: discoverySession(slot, () => access.ticket('discovery')),
     data: engine.data as unknown as Session['data'],
     helpers: engine.helpers as unknown as Session['helpers'],
     registration: engine.registration as unknown as Session['registration'],

@@ -1,5 +1,6 @@
 /** The boundary between the screens and everything behind them: workers, audio, storage and the network. */
 import type { ReadonlySignal } from '@preact/signals';
+import type { DiscoveryActions } from '@sotto/shared/discovery/view';
 import type { MessageActions, MessageView, Mode } from '@sotto/shared/messages/view';
 import type { Plan } from '@sotto/shared/plan';
 import type { ClientView, ContactView, InviteView, LinkView, TickTraffic } from '@sotto/shared/view';
@@ -86,6 +87,7 @@ export interface Session extends Actions {
   readonly slot: number;
   readonly state: ReadonlySignal<SessionState>;
   readonly access: AccessActions;
+  readonly discovery: DiscoveryActions;
   readonly sound: SoundControls;
   readonly messages: MessageActions;
   readonly data: DataActions;

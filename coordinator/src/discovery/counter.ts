@@ -1,0 +1,137 @@
+/** Takes the discovery sockets, and bounds what they can hold: in number, in bytes and in time. */
+import { FormatError } from '@sotto/shared/bytes';
+import { discoveryRequests } from '@sotto/shared/discovery/frames';
+import { Assembler, piecesOf } from '@sotto/shared/discovery/pieces';
+import { RateLimit } from '@sotto/shared/rate-limit';
+import { CLOSE } from '@sotto/shared/wire/frames';
+import { Rejection, type ServerTransport, type ServerTransportListener } from '../connections/transport.ts';
+import { Check, type CheckOptions } from './check.ts';
+
+/** Accounts that are checking on one node. Each has one connection. */
+export const MAX_CHECKS = 256;
+/** All their requests that are arriving or in hand. */
+export const MAX_PENDING_BYTES = 2 ** 28;
+/** For the ticket, and then for any sign of life. */
+export const PATIENCE_MS = { stranger: 10_000, known: 120_000 } as const;
+const PINGS = { costMs: 1000, burstMs: 10_000 } as const;
+
+export interface CounterOptions extends CheckOptions {
+  crashed(error: unknown): void;
+}
+
+type End = (code: number, reason: string) => void;
+
+export class Counter {
+  readonly #options: CounterOptions;
+  readonly #all = new Set<End>();
+  readonly #byAccount = new Map<string, End>();
+  #pendingBytes = 0;
+
+  constructor(options: CounterOptions) {
+    this.#options = options;
+  }
+
+  accept(transport: ServerTransport): ServerTransportListener {
+    const { now, crashed, holderOf } = this.#options;
+    let [account, pendingBytes, queuedBytes, busy] = ['', 0, 0, false];
+    const pings = new RateLimit(PINGS.costMs, PINGS.burstMs);
+
+    const hold = (bytes: number): void => {
+      this.#pendingBytes += bytes - pendingBytes;
+      pendingBytes = bytes;
+    };
+    const leave = (): boolean => {
+      if (!this.#all.delete(end)) return false;
+      if (this.#byAccount.get(account) === end) this.#byAccount.delete(account);
+      clearTimeout(timer);
+      if (!busy) hold(0);
+      check.close();
+      return true;
+    };
+    const end: End = (code, reason) => {
+      if (leave()) transport.close(code, reason);
+    };
+    const fail = (error: unknown): void => {
+      if (error instanceof Rejection) end(error.code, error.message);
+      else if (error instanceof FormatError) end(CLOSE.badFrame, error.message);
+      else if (this.#all.has(end)) {
+        crashed(error);
+        end(CLOSE.internal, 'the server had an internal error');
+      }
+    };
+    const expire = (): void => {
+      // A slow link may still be taking the filter.
+      const draining = transport.queuedBytes < queuedBytes;
+      queuedBytes = transport.queuedBytes;
+      if (draining) timer.refresh();
+      else end(CLOSE.tooSlow, 'the client was silent for too long');
+    };
+    let timer = setTimeout(expire, PATIENCE_MS.stranger);
+    const send = (message: Uint8Array<ArrayBuffer>): void => {
+      for (const piece of piecesOf(message)) transport.send(piece, 'reliable');
+      queuedBytes = transport.queuedBytes;
+    };
+
+    const check = new Check({
+      ...this.#options,
+      holderOf: (ticket) => {
+        const key = holderOf(ticket);
+        account = Buffer.from(key).toString('hex');
+        this.#seat(account, end);
+        clearTimeout(timer);
+        timer = setTimeout(expire, PATIENCE_MS.known);
+        return key;
+      },
+    });
+    const assembler = new Assembler((length) => {
+      if (busy || transport.queuedBytes > 0)
+        throw new FormatError('a request came before the last reply was read');
+      if (length > check.maxRequestBytes)
+        throw new FormatError(`a request has ${length} bytes, and may have ${check.maxRequestBytes}`);
+      if (this.#pendingBytes + length > MAX_PENDING_BYTES)
+        throw new Rejection(CLOSE.full, 'too many requests wait');
+      hold(length);
+    });
+    const receive = async (frame: Uint8Array): Promise<void> => {
+      const request = assembler.push(frame);
+      if (account) timer.refresh();
+      if (!request) return;
+      busy = true;
+      try {
+        const reply = await check.answer(discoveryRequests.decode(request));
+        if (!this.#all.has(end)) return;
+        timer.refresh();
+        send(reply);
+      } finally {
+        busy = false;
+        hold(0);
+      }
+    };
+
+    this.#all.add(end);
+    send(new Uint8Array());
+    return {
+      frame: (frame) => {
+        if (this.#all.has(end)) receive(frame).catch(fail);
+      },
+      overhead: () => void (pings.take(now()) || end(CLOSE.tooFast, 'too many pings')),
+      violation: (reason) => end(CLOSE.badFrame, reason),
+      closed: leave,
+    };
+  }
+
+  dismiss(account: Uint8Array): void {
+    this.#byAccount.get(Buffer.from(account).toString('hex'))?.(CLOSE.unauthorized, 'the account is gone');
+  }
+
+  shutDown(): void {
+    for (const end of this.#all) end(CLOSE.shutdown, 'the server is stopping');
+  }
+
+  #seat(account: string, end: End): void {
+    this.#byAccount.get(account)?.(CLOSE.replaced, 'the account has begun another check');
+    if (this.#byAccount.size >= MAX_CHECKS)
+      throw new Rejection(CLOSE.full, `${MAX_CHECKS} checks are running`);
+    this.#byAccount.set(account, end);
+  }
+}

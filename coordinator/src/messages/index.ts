@@ -1,0 +1,2 @@
+/** What other features may use of messages on the server. */
+export type { Listings } from './directory.ts';
