@@ -7,7 +7,7 @@ import { allRegions, type Problem, type Region, readIdentifier, regionOf } from 
 import { readLdif } from './ldif.ts';
 import { checkBookSize, MAX_BOOK_ENTRIES, MAX_SHOWN_LENGTH } from './limits.ts';
 import { valuesIn } from './lists.ts';
-import type { Person, Visitor } from './people.ts';
+import type { Field, Person, Visitor } from './people.ts';
 import { plain } from './plain.ts';
 import { readTable } from './table.ts';
 import { readVcards } from './vcard.ts';
@@ -50,6 +50,8 @@ const NOT_READ: readonly (readonly [RegExp, string])[] = [
 ];
 
 const HEAD_BYTES = 4096;
+/** More zero bytes than this in a file's head show that it is not text. */
+const MAX_STRAY_ZEROS = 2;
 
 function shown(text: string): string {
   const line = tidyName(text.slice(0, 4 * MAX_SHOWN_LENGTH).replace(/[\u200b\u200e\u200f\u2060\ufeff]/g, ''));
@@ -66,10 +68,10 @@ function contentOf(file: Uint8Array, region: Region | undefined): string | Uint8
   const bytes = wide ? new TextEncoder().encode(decode(file, wide) ?? '') : file;
   const head = decode(bytes.subarray(0, HEAD_BYTES), 'utf-8') ?? '';
   if (/^\s*BEGIN ?: ?VCARD/im.test(head)) return bytes;
-  if (head.replace(/\0+$/, '').includes('\0'))
+  if (head.replace(/\0+$/, '').split('\0').length > MAX_STRAY_ZEROS + 1)
     throw new Refusal('This file is not text. Export the contacts as vCard or CSV.');
   return textOf(bytes, region)
-    .replace(/\r{0,2}\n|\r/g, '\n')
+    .replace(/\r(?:\r?\n)?/g, '\n')
     .replaceAll('\ufeff', '');
 }
 
@@ -89,32 +91,48 @@ function regionFor({ country }: Person): Region | undefined {
   return regionOf(country) ?? regionsByCode.get(country.replace(/^(?:\+|00)/, ''));
 }
 
-/** `region` is where numbers without a country code are dialled from. It throws a `Refusal` for a file as a whole. */
-export function readBook(file: Uint8Array, region?: Region): Book {
-  const book: Book = { entries: [], unusable: [] };
-  const seen = new Set<string>();
-  let count = 0;
+/** One number or address, as it is written. */
+interface Value extends Field {
+  readonly owner: { readonly name: string; readonly account: string; readonly region: Region | undefined };
+}
+
+/** This is the quick part of reading, so a file with too many is refused before the slow one. */
+function valuesOf(file: Uint8Array, region: Region | undefined, most: number): Value[] {
+  const values: Value[] = [];
   eachPerson(file, region, (person) => {
     if (person.fields.length === 0) return;
-    const name = shown(person.name);
-    const account = shown(person.account ?? '');
-    const home = regionFor(person) ?? region;
-    for (const { text, kind, line, doubtful } of person.fields) {
-      for (const value of valuesIn(text, home)) {
-        if (++count > MAX_BOOK_ENTRIES)
+    const owner = {
+      name: shown(person.name),
+      account: shown(person.account ?? ''),
+      region: regionFor(person) ?? region,
+    };
+    for (const { text: all, kind, line, doubtful } of person.fields) {
+      for (const text of valuesIn(all, owner.region)) {
+        if (values.push({ text, kind, line, doubtful, owner }) > most)
           throw new Refusal(
-            `This file has more than ${MAX_BOOK_ENTRIES.toLocaleString('en-US')} numbers and addresses. Split it up.`,
+            `This file has more than ${most.toLocaleString('en-US')} numbers and addresses. Split it up.`,
           );
-        const { identifier, problem } = readIdentifier(value, home, kind);
-        if (problem) {
-          if (!doubtful && plain(value)) book.unusable.push({ name, written: shown(value), problem, line });
-        } else if (!seen.has(`${name}\t${account}\t${identifier}`)) {
-          seen.add(`${name}\t${account}\t${identifier}`);
-          book.entries.push({ name, identifier, line, ...(account && { account }) });
-        }
       }
     }
   });
+  return values;
+}
+
+/** `region` is where numbers without a country code are dialled from. It throws a `Refusal` for a file as a whole. */
+export function readBook(file: Uint8Array, region?: Region, mostEntries: number = MAX_BOOK_ENTRIES): Book {
+  const book: Book = { entries: [], unusable: [] };
+  const seen = new Set<string>();
+  for (const { text, kind, line, doubtful, owner } of valuesOf(file, region, mostEntries)) {
+    const { name, account } = owner;
+    const { identifier, problem } = readIdentifier(text, owner.region, kind);
+    const key = `${name}\t${account}\t${identifier}`;
+    if (problem) {
+      if (!doubtful && plain(text)) book.unusable.push({ name, written: shown(text), problem, line });
+    } else if (!seen.has(key)) {
+      seen.add(key);
+      book.entries.push({ name, identifier, line, ...(account && { account }) });
+    }
+  }
   if (book.entries.length + book.unusable.length === 0)
     throw new Refusal(
       'This file holds no phone numbers or mail addresses. Export the contacts as vCard or CSV.',

@@ -62,8 +62,11 @@ function* propertiesOf(bytes: Uint8Array): Generator<Property> {
       // A card that was pasted from a document may be indented as a whole.
       indent = /^([ \t]*)BEGIN:/i.exec(piece)?.[1]?.length ?? indent;
     }
-    soft = quotedPrintable && bytes[stop - 1] === EQUALS;
-    if (soft && text.endsWith('=')) text = text.slice(0, -1);
+    // Blanks after a soft break are padding (RFC 2045, 6.7).
+    let last = stop - 1;
+    while (quotedPrintable && last > start && (bytes[last] === SPACE || bytes[last] === TAB)) last--;
+    soft = quotedPrintable && bytes[last] === EQUALS;
+    if (soft && text.length < MAX_PROPERTY_BYTES) text = text.slice(0, last - stop);
   }
   yield* finished();
 }
@@ -108,13 +111,15 @@ export function readVcards(bytes: Uint8Array, region: Region | undefined, visit:
     const value = unpacked(property);
     if (/^[ -~]*$/.test(value)) return value;
     const raw = bytesOf(value);
-    const charset = /CHARSET="?([\w-]+)/i.exec(property.head)?.[1]?.replace(/^utf-?8$/i, '');
+    const charset = /CHARSET="?([\w-]+)/i.exec(property.head)?.[1];
     const declared = charset
       ? decode(raw, charset.replace(/^(?:sjis|cp932|shift-jis)$/i, 'shift_jis'))
       : undefined;
     // An editor that saves the file again changes its raw bytes, and leaves the label.
     const resaved = value === property.value && /[\x80-\xff]/.test(value);
-    const text = resaved ? (asUtf8(raw) ?? declared) : (declared ?? asUtf8(raw));
+    const text = resaved
+      ? (asUtf8(raw) ?? (/^utf/i.test(charset ?? '') ? undefined : declared))
+      : (declared ?? asUtf8(raw));
     if (text !== undefined) return text;
     legacy ??= legacyEncoding(resaved ? bytes : raw, region);
     return decode(raw, legacy) ?? '';

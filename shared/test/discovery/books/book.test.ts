@@ -56,7 +56,7 @@ describe('vCard', () => {
     ['an East Asian name', card('N:山田;太郎', `TEL:${A}`), [`山田 太郎|${A}`]],
     [
       'a soft break',
-      card('FN;QUOTED-PRINTABLE;CHARSET=UTF-8:Zo=C3=', '=AB=', ' Doe', `TEL:${A}`),
+      card('FN;QUOTED-PRINTABLE;CHARSET=UTF-8:Zo=C3=', '=AB= \t', ' Doe', `TEL:${A}`),
       [`Zoë Doe|${A}`],
     ],
     ['a stray soft break', card('FN;ENCODING=QUOTED-PRINTABLE:Ann=', `TEL:${A}`), [`Ann|${A}`]],
@@ -149,6 +149,7 @@ describe('tables', () => {
     ],
     ['a name that means the first', `Apellidos\tNombre\tMóvil\nDoe\tAnn\t${A}`, [`Ann Doe|${A}`]],
     ['a vague heading', `Name,Contact\nAnn,${A}\nBen,b@b.org`, [`Ann|${A}`, 'Ben|b@b.org']],
+    ['a stray zero byte', `Name,Phone\nA\0nn,${A}`, [`Ann|${A}`]],
     ['sep=', `sep=^\nName^Phone\nDoe, Ann^${A}`, [`Doe, Ann|${A}`]],
     [
       'a title, gaps and a second header',
@@ -266,7 +267,7 @@ describe('limits', () => {
     ['empty', () => '', /no phone numbers/],
     ['only a header', () => 'Name,Phone\n', /no phone numbers/],
     ['a workbook', () => 'PK\x03\x04', /Save the spreadsheet as CSV/],
-    ['a picture', () => Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex'), /not text|no phone numbers/],
+    ['a picture', () => Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex'), /not text/],
   ])('a file that is %s is refused', (_kind, file, message) => expect(() => read(file())).toThrow(message));
 
   test('a long name is cut', () => {
