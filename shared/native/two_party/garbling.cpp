@@ -25,10 +25,11 @@ std::size_t transfersFor(const Circuit& circuit, std::size_t copies) {
   return copies * circuit.evaluatorBits();
 }
 
-const Bits& checkedInputs(const Circuit& circuit, const Bits& inputs, std::size_t copies) {
+/// Gives `copies` back, so that a constructor can check before it spends a batch.
+std::size_t checkedCopies(const Circuit& circuit, const Bits& inputs, std::size_t copies) {
   const std::size_t expected = transfersFor(circuit, copies);
   requireRange("the number of the evaluator's inputs", inputs.size(), expected, expected);
-  return inputs;
+  return copies;
 }
 
 }  // namespace
@@ -77,7 +78,7 @@ Message garble(Sender& sender, const Circuit& circuit, const Bits& inputs, Bytes
 }
 
 Evaluation::Evaluation(Receiver& receiver, const Circuit& circuit, const Bits& inputs, std::size_t copies)
-    : circuit_(&circuit), copies_(copies), batch_(receiver.choose(checkedInputs(circuit, inputs, copies))) {}
+    : circuit_(&circuit), copies_(checkedCopies(circuit, inputs, copies)), batch_(receiver.choose(inputs)) {}
 
 Bits Evaluation::finish(Bytes reply) {
   const Blocks labels = std::exchange(batch_.labels, {});

@@ -153,8 +153,7 @@ TEST(TransferSuites, RefuseACheatingReceiverAndInvalidPoints) {
 
 TEST(TransferSuites, LetNoServerCauseAFailureThatDependsOnTheInput) {
   // The server spoils the scalar for choice 1 of the first bit, which only some inputs read.
-  std::vector<Buffer> inputs;
-  for (std::uint8_t byte = 0; byte < 8; ++byte) inputs.push_back({byte});
+  const std::vector<Buffer> inputs{{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}};
   for (const std::uint8_t factor : {0x00, 0xff}) {
     two_party::Sender server;
     const auto receiver = makeReceiver(Suite::NaorReingold, {});
