@@ -14,6 +14,7 @@ endif()
 add_subdirectory(../shared/native shared)
 
 add_library(sotto-core STATIC
+  src/discovery/evaluator.cpp
   src/fastpir/answerer.cpp
   src/fastpir/fastpir_table.cpp
   src/fastpir/operands.cpp
@@ -54,6 +55,8 @@ enable_testing()
 
 add_executable(sotto-tests EXCLUDE_FROM_ALL
   test/arithmetic_test.cpp
+  test/discovery/transfer_suites_test.cpp
+  test/discovery/voprf_test.cpp
   test/fastpir_test.cpp
   test/helpers/lending_test.cpp
   test/kernels_test.cpp
@@ -65,5 +68,6 @@ add_executable(sotto-tests EXCLUDE_FROM_ALL
   test/worker_test.cpp)
 target_link_libraries(sotto-tests PRIVATE sotto-core GTest::gtest_main)
 target_compile_definitions(sotto-tests PRIVATE
-  "SOTTO_KNOWN_ANSWERS=\"${CMAKE_CURRENT_SOURCE_DIR}/../shared/native/public_polynomials.txt\"")
+  "SOTTO_KNOWN_ANSWERS=\"${CMAKE_CURRENT_SOURCE_DIR}/../shared/native/public_polynomials.txt\""
+  "SOTTO_RFC9497_VECTORS=\"${CMAKE_CURRENT_SOURCE_DIR}/../../shared/data/rfc9497-vectors.json\"")
 gtest_discover_tests(sotto-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

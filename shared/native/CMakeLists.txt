@@ -23,3 +23,15 @@ endif()
 add_subdirectory(sodium)
 add_subdirectory(two_party)
 target_link_libraries(sotto-shared PUBLIC sotto-sodium)
+
+target_sources(sotto-shared PRIVATE discovery/ristretto.cpp discovery/suites.cpp discovery/voprf.cpp)
+target_sources(sotto-shared PRIVATE discovery/lowmc.cpp discovery/lowmc_cipher.cpp discovery/naor_reingold.cpp
+  discovery/p256_scalar.cpp discovery/transfer_suite.cpp)
+if(EMSCRIPTEN)
+  target_sources(sotto-shared PRIVATE discovery/p256_noble.cpp)
+else()
+  # The compilers' prefix has it, because their Python needs it.
+  find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+  target_sources(sotto-shared PRIVATE discovery/p256_openssl.cpp)
+  target_link_libraries(sotto-shared PUBLIC OpenSSL::Crypto)
+endif()
