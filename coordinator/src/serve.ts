@@ -9,6 +9,7 @@ import { Outdated } from './cluster/index.ts';
 import { type Config, isLoopback } from './config.ts';
 import { releaseWebRtc } from './datagrams/gateway.ts';
 import { messageOf, OperatorError } from './errors.ts';
+import { tuneHeap } from './heap.ts';
 
 const STOP_TIMEOUT_MS = 20_000;
 
@@ -46,6 +47,7 @@ function explain(error: unknown, { host, port }: Config): string {
 }
 
 export async function serve(config: Config): Promise<void> {
+  tuneHeap();
   try {
     // While it starts, a signal ends the process at once, since there is nobody to tell.
     let server = await startServer(config);

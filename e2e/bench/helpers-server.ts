@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import rateLimit from '@fastify/rate-limit';
 import { readConfig } from '@sotto/coordinator/config';
 import { websocketRoute } from '@sotto/coordinator/connections/websocket';
+import { tuneHeap } from '@sotto/coordinator/heap';
 import { startLending } from '@sotto/coordinator/helpers/index';
 import { WorkerPool } from '@sotto/coordinator/pir/pool';
 import type { Reader } from '@sotto/coordinator/pir/private-table';
@@ -101,6 +102,7 @@ async function serve(setup: ServerSetup): Promise<ServerReady> {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  tuneHeap();
   process.on('disconnect', () => process.exit());
   process.send?.(await serve(JSON.parse(process.argv[2] ?? '') as ServerSetup));
 }

@@ -23,13 +23,13 @@ export interface Setup {
 }
 
 const SETUP: Setup = {
-  rows: 8192,
-  queries: 8192,
-  width: 512,
-  tickMs: 12_000,
-  helpers: 4,
+  rows: 32_768,
+  queries: 4416,
+  width: 1024,
+  tickMs: 20_000,
+  helpers: 6,
   mbit: 20,
-  measuredTicks: 6,
+  measuredTicks: 5,
 };
 const REPLACED_SHARE = 1 / 64;
 /** Every so many queries, one is real. The rest are random bytes, which cost the same. */

@@ -3,6 +3,7 @@
  * machine's speed drifts, so separate and batched reads take turns.
  */
 import { randomFillSync, randomInt } from 'node:crypto';
+import { tuneHeap } from '@sotto/coordinator/heap';
 import { WorkerPool } from '@sotto/coordinator/pir/pool';
 import { RecordTable } from '@sotto/coordinator/reads/record-table';
 import { type ReadShape, readSizes } from '@sotto/shared/reads/layout';
@@ -94,6 +95,7 @@ class Route {
 }
 
 export async function measureReads(progress: (message: string) => void): Promise<Figure[]> {
+  tuneHeap();
   const pool = new WorkerPool({ size: 1, threads: 1, executable: nativeProgram('sotto-worker') });
   try {
     await pool.whenReady();
