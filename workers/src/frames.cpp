@@ -1,6 +1,7 @@
 // Blocking reads and writes of whole frames.
 #include "workers/src/frames.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,12 +12,12 @@
 #include <stdexcept>
 #include <string>
 #include <system_error>
+#include <utility>
 
 namespace sotto {
 namespace {
 
-/// The body's length as 32 bits, and then the type.
-using Header = std::array<std::uint8_t, 5>;
+using Header = std::array<std::uint8_t, kFrameHeaderBytes>;
 
 /// The buffer grows by at least this much, and at most doubles.
 constexpr std::size_t kLeastGrowth = std::size_t{1} << 20;
@@ -78,6 +79,11 @@ std::optional<Frame> FrameReader::next() {
   return Frame{.type = header.back(), .body = Bytes(buffer_).first(length)};
 }
 
+bool FrameReader::hasMore() const {
+  pollfd input{.fd = descriptor_, .events = POLLIN, .revents = 0};
+  return ::poll(&input, 1, 0) > 0 && input.revents == POLLIN;
+}
+
 std::size_t FrameReader::fill(std::span<std::uint8_t> out) const {
   std::size_t filled = 0;
   while (filled < out.size()) {
@@ -114,5 +120,20 @@ void writeFrame(int descriptor, const Frame& frame) {
   writeAll(descriptor, header);
   writeAll(descriptor, frame.body);
 }
+
+void FrameWriter::write(const Frame& frame) {
+  flush();
+  writeFrame(descriptor_, frame);
+}
+
+void FrameWriter::hold(std::uint8_t type) {
+  heldBytes_ += kFrameHeaderBytes;
+  held_.at(heldBytes_ - 1) = type;
+  if (heldBytes_ == held_.size()) {
+    flush();
+  }
+}
+
+void FrameWriter::flush() { writeAll(descriptor_, Bytes(held_).first(std::exchange(heldBytes_, 0))); }
 
 }  // namespace sotto

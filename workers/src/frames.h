@@ -1,6 +1,7 @@
 // Length-prefixed frames on a pair of file descriptors, as docs/worker-protocol.md gives them.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -13,6 +14,9 @@ namespace sotto {
 
 /// The largest table, after its name.
 inline constexpr std::size_t kMaxFrameBytes = kMaxTableBytes + sizeof(std::uint32_t);
+
+/// The body's length as 32 bits, and then the type.
+inline constexpr std::size_t kFrameHeaderBytes = 5;
 
 struct Frame {
   std::uint8_t type;
@@ -27,6 +31,9 @@ class FrameReader {
   /// frames. Throws if it closes inside one or a length is past the limit; no frame can be found after that.
   /// Throws std::bad_alloc if there is no room for the frame, which is then skipped.
   std::optional<Frame> next();
+
+  /// Whether the next frame has begun to arrive.
+  [[nodiscard]] bool hasMore() const;
 
   /// Frees the memory that is otherwise kept for the next frame.
   void release() { buffer_ = std::vector<std::uint8_t>(); }
@@ -46,5 +53,24 @@ class FrameReader {
 
 /// Throws std::system_error if the frame can't be written.
 void writeFrame(int descriptor, const Frame& frame);
+
+/// Writes frames, and can hold back empty ones to share a write, since each write wakes the reader.
+class FrameWriter {
+ public:
+  explicit FrameWriter(int descriptor) : descriptor_(descriptor) {}
+
+  /// Writes what is held, and then `frame`.
+  void write(const Frame& frame);
+  void hold(std::uint8_t type);
+  void flush();
+  [[nodiscard]] bool isHolding() const { return heldBytes_ > 0; }
+
+ private:
+  static constexpr std::size_t kMostHeld = 64;
+
+  int descriptor_;
+  std::array<std::uint8_t, kMostHeld * kFrameHeaderBytes> held_{};
+  std::size_t heldBytes_ = 0;
+};
 
 }  // namespace sotto

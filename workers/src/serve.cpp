@@ -1,6 +1,7 @@
 // Every frame gets its reply, also one that there is no room to read.
 #include "workers/src/serve.h"
 
+#include <cstddef>
 #include <cstdint>
 #include <new>
 #include <optional>
@@ -9,11 +10,29 @@
 #include "workers/src/worker.h"
 
 namespace sotto {
+namespace {
+
+/// A longer query, as FastPIR's are, takes long enough that its reply is news.
+constexpr std::size_t kBriefBytes = std::size_t{1} << 17;
+
+}  // namespace
 
 void serve(int input, int output) {
-  Worker worker([output](const Frame& reply) { writeFrame(output, reply); });
   FrameReader reader(input);
+  FrameWriter writer(output);
+  // Queries are set and dropped by the thousand and take no time, so their replies go together.
+  bool isBrief = false;
+  Worker worker([&](const Frame& reply) {
+    if (isBrief && reply.body.empty()) {
+      writer.hold(reply.type);
+    } else {
+      writer.write(reply);
+    }
+  });
   for (;;) {
+    if (writer.isHolding() && !reader.hasMore()) {
+      writer.flush();
+    }
     std::optional<Frame> request;
     try {
       request = reader.next();
@@ -21,13 +40,20 @@ void serve(int input, int output) {
       worker.replyFull(error);
       continue;
     }
+    const auto is = [&](RequestType type) {
+      return request && request->type == static_cast<std::uint8_t>(type);
+    };
+    isBrief =
+        (is(RequestType::SetQuery) && request->body.size() <= kBriefBytes) || is(RequestType::DropQuery);
+    if (!isBrief) {
+      writer.flush();
+    }
     if (!request) {
       return;
     }
     // Room that the rows needed will be needed for the next rows, so a refused query doesn't free it for
     // others.
-    const bool keepsRoom = request->type == static_cast<std::uint8_t>(RequestType::SetQuery) &&
-                           request->body.size() < reader.keptBytes();
+    const bool keepsRoom = is(RequestType::SetQuery) && request->body.size() < reader.keptBytes();
     if (!worker.handle(*request) && !keepsRoom) {
       reader.release();
     }

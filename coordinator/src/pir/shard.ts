@@ -18,7 +18,7 @@ import { WorkerFull, WorkerLost, type WorkerProcess } from './worker-process.ts'
 const MAX_WAITING_READS = 1024;
 const MAX_WAITING_READ_MIB = 256;
 /** One-shot reads go in batches of this size, so that standing queries never wait long behind them. */
-const READS_PER_BATCH = 32;
+const READS_PER_BATCH = 64;
 /** A read that has seen this many workers end gives up, as the next is unlikely to do better. */
 const MAX_LOSSES_PER_READ = 5;
 /** A full worker refuses something every tick, which would flood the log. */
@@ -316,6 +316,8 @@ export class Shard {
   async #serveReads(): Promise<void> {
     if (this.#reading) return;
     this.#reading = true;
+    // A batch reads the whole table however few it serves, so reads made in the same turn join the first.
+    await Promise.resolve();
     while (this.#reads.size > 0 && this.#latest) {
       const replica = this.#use();
       if (!replica) break;

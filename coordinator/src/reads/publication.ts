@@ -20,6 +20,7 @@ interface Call {
 export class Publication {
   /** One for each bucket, made when the first query comes. */
   readonly #tables: PrivateTable[] = [];
+  #buckets: Uint8Array[] = [];
   readonly #waiting: Call[] = [];
   #serving = false;
   #retired = false;
@@ -31,6 +32,8 @@ export class Publication {
     private readonly records: Uint8Array,
     /** Gives a private table that holds these rows. */
     private readonly tableOf: (rows: Uint8Array) => PrivateTable,
+    /** Buckets' memory that no publication uses. It takes from this, and adds to it. */
+    private readonly spareMemory: Uint8Array[],
   ) {}
 
   /** `query` must have the right length. */
@@ -46,6 +49,8 @@ export class Publication {
   /** Hands back its tables, for the caller to close or use again. It opens no more. */
   retire(): PrivateTable[] {
     this.#retired = true;
+    const own = this.#buckets.splice(0).filter((rows) => rows !== this.records);
+    if (own.length > 0) this.spareMemory.splice(0, this.spareMemory.length, ...own);
     return this.#tables.splice(0);
   }
 
@@ -105,8 +110,9 @@ export class Publication {
   }
 
   async #open(): Promise<void> {
-    const buckets = await spread(this.layout, this.records);
+    const buckets = await spread(this.layout, this.records, this.spareMemory);
     if (this.#retired) throw new Error('The table was closed');
+    this.#buckets = buckets;
     for (const rows of buckets.slice(this.#tables.length)) this.#tables.push(this.tableOf(rows));
   }
 }

@@ -20,6 +20,7 @@ export class RecordTable {
   readonly #inUse = new Map<Publication, number>();
   /** Tables that suit the latest publication. Using them again saves a worker from faulting in fresh memory. */
   readonly #spare: PrivateTable[] = [];
+  readonly #spareMemory: Uint8Array[] = [];
   #version = 0;
   #waitingQueries = 0;
   #waitingBytes = 0;
@@ -36,7 +37,7 @@ export class RecordTable {
     checkLength(`A table of ${shape.records} records`, records, shape.records * shape.recordBytes);
     if (this.#closed) return;
     const last = this.#latest;
-    this.#latest = new Publication(layout, records, (rows) => this.#tableOf(layout, rows));
+    this.#latest = new Publication(layout, records, (rows) => this.#tableOf(layout, rows), this.#spareMemory);
     if (!last) return;
     this.#keepSpare(tablesAlike(layout, last.layout) ? layout.buckets : 0);
     if (!this.#inUse.has(last)) this.#retire(last);
@@ -69,6 +70,7 @@ export class RecordTable {
     if (last) this.#retire(last);
     for (const publication of this.#inUse.keys()) this.#retire(publication);
     this.#keepSpare(0);
+    this.#spareMemory.length = 0;
   }
 
   #tableOf(layout: Layout, rows: Uint8Array): PrivateTable {
