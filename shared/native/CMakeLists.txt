@@ -9,16 +9,19 @@ target_compile_features(sotto-shared PUBLIC cxx_std_20)
 target_compile_options(sotto-shared PUBLIC -Wall -Wextra -Wshadow)
 target_link_libraries(sotto-shared PUBLIC SEAL::seal)
 
-# The kernels hold vectors in arrays, which rules out those of unknown size; such machines use NEON.
-# The other targets named here add nothing that the kernels use.
-target_compile_definitions(sotto-shared PUBLIC
-  "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SCALAR|HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
-
 # wasm has a single target, for which Highway's headers are enough.
 if(NOT EMSCRIPTEN)
   find_package(hwy REQUIRED)
   target_link_libraries(sotto-shared PUBLIC hwy::hwy)
 endif()
+
+# The kernels hold vectors in arrays, which rules out those of unknown size; such machines use NEON.
+# The other targets named here add nothing that the kernels use.
+set(unused_targets "HWY_ALL_SVE|HWY_RVV|HWY_SCALAR|HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR")
+if(hwy_VERSION VERSION_GREATER_EQUAL 1.3)
+  string(APPEND unused_targets "|HWY_AVX10_2")
+endif()
+target_compile_definitions(sotto-shared PUBLIC "HWY_DISABLED_TARGETS=(${unused_targets})")
 
 add_subdirectory(sodium)
 add_subdirectory(two_party)
