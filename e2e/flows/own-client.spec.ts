@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { expect } from '@playwright/test';
 import { PATIENT, Writer } from '../support/chat.ts';
-import { test } from '../support/fixtures.ts';
-import { expectToHear, startListening } from '../support/hearing.ts';
+import { expect, test } from '../support/fixtures.ts';
+import { startListening } from '../support/ears.ts';
+import { expectToHear } from '../support/hearing.ts';
 import { CLI } from '../support/server.ts';
 
 test('a page from `sotto client` calls and writes to Echo, can be installed, and opens offline', async ({ cast }) => {

@@ -60,7 +60,7 @@ export function layOutPackage(target = join(root, 'dist')) {
     take(folder, (path) => path !== join(folder, 'node_modules') && !UNNEEDED.test(path));
 
   const native = join(buildDir, 'native');
-  for (const program of ['sotto-worker'].map((name) => join(native, name))) {
+  for (const program of ['sotto-worker', 'sotto-video-worker'].map((name) => join(native, name))) {
     take(program);
     for (const library of librariesOf(program))
       cpSync(library, join(target, 'build/native/lib', basename(library)), { dereference: true });

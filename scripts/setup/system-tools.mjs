@@ -65,6 +65,7 @@ const NEEDS = [
     version: printedBy('python3', '-m', 'pip', '--version'),
   },
   { name: 'Highway', least: '1.2', debian: 'libhwy-dev', version: highwayVersion },
+  { name: 'OpenSSL', least: '0', debian: 'libssl-dev', version: presenceOf('openssl/core.h') },
   { name: 'GoogleTest', least: '0', debian: 'libgtest-dev', version: presenceOf('gtest/gtest.h') },
 ];
 

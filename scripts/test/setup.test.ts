@@ -37,6 +37,7 @@ describe('prerequisites', () => {
       'include/hwy/base.h': '#define HWY_MAJOR 1\n#define HWY_MINOR 10\n',
       'include/hwy/highway.h': '',
       'include/gtest/gtest.h': '',
+      'include/openssl/core.h': '',
     };
     const OLD = { ...SUITABLE, 'bin/emcc': printing('3.1.6'), 'bin/apt-get': '' };
     const on = (files, osRelease = '', isRoot = false) =>

@@ -5,7 +5,8 @@ import { type Deployment, ORIGIN_PATTERN } from '@sotto/shared/deployment';
 import { type Command, InvalidArgumentError } from 'commander';
 import { wholeFlag } from '../commands/options.ts';
 import { plural } from '../commands/output.ts';
-import { listenFailure, OperatorError } from '../errors.ts';
+import { OperatorError } from '../errors.ts';
+import { explainListening } from '../http.ts';
 import { WEB_ROOT } from '../paths.ts';
 import { readBundle } from './bundle.ts';
 import { buildLocalClient } from './local-client.ts';
@@ -27,7 +28,7 @@ function originFlag(text: string): URL {
   return url;
 }
 
-/** A browser lets no page on plain HTTP be an app, so only here could a ticket or a mail's envelope travel in the clear. */
+/** The page is on loopback, so the browser would not stop a ticket or a mail from going onward in the clear. */
 function secureOriginFlag(text: string): URL {
   const url = originFlag(text);
   if (url.protocol === 'http:' && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname))
@@ -61,7 +62,7 @@ async function runClient({ server, objectServers, port = portFor(server) }: Clie
     },
   });
   await app.listen({ host: HOST, port }).catch((error: unknown) => {
-    throw new OperatorError(listenFailure(error, { host: HOST, port }));
+    throw new OperatorError(explainListening(error, { host: HOST, port }));
   });
   const films = objectServers ? `Films come from ${objectServers.join(' and ')}.` : 'Films are off: add --object-servers.';
   console.log(`Your own Sotto is ready at http://localhost:${(app.server.address() as AddressInfo).port}

@@ -3,6 +3,9 @@ import { messageOf, OperatorError } from '../errors.ts';
 import { type Bundle, PAGE_FILE } from './bundle.ts';
 
 const FILE_TIMEOUT_MS = 60_000;
+/** The one addition that is allowed: the comment in which a server names its object servers to the service worker. */
+const POLICY_COMMENT = /^\n\/\/ connect-src [ -~]*\n$/;
+const MAX_COMMENT_BYTES = 1024;
 
 export interface Difference {
   /** As it is requested. */
@@ -11,13 +14,18 @@ export interface Difference {
 }
 
 /** Reads no more than it takes to know. */
-async function hasBody({ body }: Response, expected: Buffer): Promise<boolean> {
+async function hasBody({ body, url }: Response, expected: Buffer): Promise<boolean> {
+  const pieces: Uint8Array[] = [];
   let length = 0;
   for await (const piece of body ?? []) {
-    if (!expected.subarray(length, length + piece.length).equals(piece)) return false;
     length += piece.length;
+    if (length > expected.length + MAX_COMMENT_BYTES) return false;
+    pieces.push(piece);
   }
-  return length === expected.length;
+  const got = Buffer.concat(pieces);
+  const added = got.toString('latin1', expected.length);
+  const isAllowed = added === '' || (url.endsWith('/sw.js') && POLICY_COMMENT.test(added));
+  return isAllowed && expected.equals(got.subarray(0, expected.length));
 }
 
 async function problemWith(url: URL, expected: Buffer): Promise<string | undefined> {
