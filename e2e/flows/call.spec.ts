@@ -1,16 +1,7 @@
 import { recording, startListening } from '../support/ears.ts';
 import { expect, test } from '../support/fixtures.ts';
-import { ALIGN, heardWindows, peak, secondsHeard } from '../support/hearing.ts';
+import { ALIGN, expectToHear, heardWindows, peak, secondsHeard } from '../support/hearing.ts';
 import { befriend } from '../support/user.ts';
-
-const heard = async (listener, speaker) =>
-  secondsHeard(speaker.speech, await recording(listener.page), 20_000);
-
-async function expectToHear(listener, speaker, seconds) {
-  await expect
-    .poll(() => heard(listener, speaker), { timeout: 60_000, intervals: [4000] })
-    .toBeGreaterThanOrEqual(seconds);
-}
 
 test('two people talk, hang up and call again, and a third hears nothing', async ({ cast }) => {
   const { url } = await cast.server('--no-echo');
@@ -39,7 +30,7 @@ test('two people talk, hang up and call again, and a third hears nothing', async
     await caller.page.waitForTimeout(6000);
     await expectToHear(callee, caller, 4);
     await expectToHear(caller, callee, 4);
-    expect(await heard(caller, caller), 'their own voice').toBe(0);
+    expect(secondsHeard(caller.speech, await recording(caller.page), 20_000), 'their own voice').toBe(0);
 
     await caller.hangUp();
     await Promise.all([caller.expectPhase('idle'), callee.expectPhase('idle')]);

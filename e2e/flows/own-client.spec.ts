@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { PATIENT, Writer } from '../support/chat.ts';
-import { expect, test } from '../support/fixtures.ts';
 import { startListening } from '../support/ears.ts';
+import { expect, test } from '../support/fixtures.ts';
 import { expectToHear } from '../support/hearing.ts';
 import { CLI } from '../support/server.ts';
 
@@ -17,6 +17,7 @@ test('a page from `sotto client` calls and writes to Echo, can be installed, and
   const ana = new Writer(speaker.page);
   await startListening(ana.page);
   await ana.tryEcho();
+  await ana.expectPhase('talking');
   await expectToHear(speaker, speaker, 2);
   await ana.hangUp();
   await ana.open('Echo');

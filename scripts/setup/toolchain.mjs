@@ -21,8 +21,11 @@ const COMPILERS = [
 ];
 /** Emscripten's package brings binaryen 117, which lacks options that it passes at -O3. */
 const BINARYEN = ['binaryen=121'];
-/** Apart from the compilers, since together the solver falls back to an old Emscripten. */
-const CLANG_TOOLS = ['clang-tools=21.1'];
+/**
+ * Apart from the compilers, since together the solver falls back to an old Emscripten. From 22 on, clang-tidy
+ * passes over system headers, where it would spend most of its time.
+ */
+const CLANG_TOOLS = ['clang-tools=22.1'];
 const SPEECH = ['flite=2.3'];
 
 /** @type {Record<string, string[]>} By program, where they are not named after it. */
