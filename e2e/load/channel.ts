@@ -30,6 +30,10 @@ export class Channel {
     this.offer = writeOffer(endpointOf(this.#peer.localDescription()?.sdp ?? ''));
   }
 
+  get open(): boolean {
+    return this.#channel.isOpen();
+  }
+
   accept(frame: Uint8Array): void {
     this.#peer.setRemoteDescription(descriptionOf(readAccept(frame)), 'answer');
   }

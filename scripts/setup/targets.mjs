@@ -41,6 +41,15 @@ const TARGETS = {
         outputs: [join(buildDir, 'native/sotto-scalar-worker'), join(buildDir, 'native/sotto-peak')],
       }),
   },
+  sanitized: {
+    needs: [],
+    make: async () =>
+      ensureCompiled(await ensureToolchain(), 'sanitized', {
+        title: 'Compiling the workers with ASan and UBSan',
+        goal: 'sotto-worker',
+        outputs: [join(buildDir, 'sanitized/sotto-worker')],
+      }),
+  },
   'sanitized-tests': {
     needs: [],
     make: async () =>
