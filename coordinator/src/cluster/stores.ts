@@ -90,27 +90,30 @@ export async function openStores(link: Link): Promise<Stores> {
   }
 }
 
-/** Resolves to nothing in place of JetStream's error with this code. */
-async function unless<T>(code: number, request: Promise<T>): Promise<T | undefined> {
+/** Resolves to nothing in place of JetStream's error with one of these codes. */
+async function unless<T>(codes: readonly number[], request: Promise<T>): Promise<T | undefined> {
   try {
     return await request;
   } catch (error) {
-    if (error instanceof JetStreamApiError && error.code === code) return undefined;
+    if (error instanceof JetStreamApiError && codes.includes(error.code)) return undefined;
     throw error;
   }
 }
 
+/** A newer, replicated NATS gives the second while the other write is still on its way. */
+const TAKEN = [JetStreamApiCodes.StreamWrongLastSequence, JetStreamApiCodes.StreamWrongLastSequenceUnknown];
+
 /** The key's new revision, or nothing if another node wrote it first. */
 export const unlessTaken = (write: Promise<number>): Promise<number | undefined> =>
-  unless(JetStreamApiCodes.StreamWrongLastSequence, write);
+  unless(TAKEN, write);
 
 export const journalInfo = ({ manager }: Pick<Stores, 'manager'>): Promise<StreamInfo | undefined> =>
-  unless(JetStreamApiCodes.StreamNotFound, manager.streams.info(JOURNAL.stream));
+  unless([JetStreamApiCodes.StreamNotFound], manager.streams.info(JOURNAL.stream));
 
 const CHARTER_KEY = 'charter';
 
 export async function readCharter(stores: Stores): Promise<(Charter & { revision: number }) | undefined> {
-  const entry = await unless(JetStreamApiCodes.StreamNotFound, stores.cluster.get(CHARTER_KEY));
+  const entry = await unless([JetStreamApiCodes.StreamNotFound], stores.cluster.get(CHARTER_KEY));
   return entry?.operation === 'PUT' ? { ...entry.json<Charter>(), revision: entry.revision } : undefined;
 }
 

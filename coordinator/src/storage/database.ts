@@ -50,6 +50,8 @@ export function openDatabase(dataDir: string, migrations: readonly string[] = MI
     database.pragma('journal_mode = WAL');
     // A new account must not cost the event loop an fsync. One lost to a power cut registers again by itself.
     database.pragma('synchronous = NORMAL');
+    // SQLite would leave what is deleted in the file: phone numbers, retired keys, the rows of removed accounts.
+    database.pragma('secure_delete = ON');
     return database;
   } catch (error) {
     database?.close();

@@ -12,9 +12,10 @@ export const MAX_CHANGE_BYTES = 512 * 1024;
 
 export interface Journal {
   /**
-   * Returns the function that submits a change of this kind. That resolves once the change is durable and has been
-   * applied here. Every node applies all nodes' changes, in one order. Register each kind before listening,
-   * on every node. In a cluster it can reject, and the change may then still be applied later, once.
+   * Returns the function that submits a change of this kind. That resolves once the change has been applied here,
+   * and would outlast a crash, though not a power cut. Every node applies all nodes' changes, in one order. Register
+   * each kind before listening, on every node. In a cluster it can reject, and the change may then still be applied
+   * later, once.
    */
   register<Result>(kind: string, apply: Apply<Result>): (change: Uint8Array) => Promise<Result>;
 }

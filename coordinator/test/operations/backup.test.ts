@@ -82,6 +82,7 @@ test.each([
     (bytes, key) => flipped(bytes, bytes.indexOf(key) + 40),
   ],
   ['from a newer version', /newer Sotto/, fromTheFuture],
+  ['of a newer format', /backup format 2/, (bytes) => bytes.fill('2', bytes.length - 35, bytes.length - 34)],
 ])('a backup that is %s restores nothing', async (_what, message, spoil) => {
   const { file, privateKey } = await backedUp();
   writeFileSync(file, spoil(readFileSync(file), privateKey));

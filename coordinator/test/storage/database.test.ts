@@ -47,6 +47,15 @@ test.each([
   expect(readFileSync(join(dir, 'sotto.db')).equals(before)).toBe(true);
 });
 
+test('what is deleted does not stay in the file', () => {
+  const dir = scratch();
+  const key = Buffer.alloc(32, 'a key that goes ');
+  using(dir, MIGRATIONS, (database) => new Accounts(database).add(key, 0));
+  expect(readFileSync(join(dir, 'sotto.db')).includes(key)).toBe(true);
+  using(dir, MIGRATIONS, (database) => database.exec('DELETE FROM accounts'));
+  expect(readFileSync(join(dir, 'sotto.db')).includes(key)).toBe(false);
+});
+
 test("only their owner can read the files, which hold the server's key", () => {
   const dir = scratch();
   const modes = using(dir, MIGRATIONS, (database) => {
