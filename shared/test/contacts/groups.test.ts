@@ -35,3 +35,10 @@ test('a group of five, or with too long a name, is refused', () => {
   expect(() => addGroup(host, 'Five', ids, NOW)).toThrow(/from 2 to 3 people/);
   expect(() => addGroup(host, '\u{1F600}'.repeat(31), ids.slice(0, 2), NOW)).toThrow(/too long/);
 });
+
+test('past 100 groups none is made, and none is taken', () => {
+  const groups = Array.from({ length: 100 }, (_, index) => ({ ...group, id: `${index}` }));
+  expect(() => addGroup({ ...host, groups }, 'More', ids.slice(0, 2), NOW)).toThrow('100 groups');
+  expect(received({}, { ...vaults[1], groups })).toBeUndefined();
+  expect(received({}, { ...vaults[1], groups: groups.slice(1) })).toBeDefined();
+});
