@@ -7,6 +7,7 @@ import { addCodesCommand } from './commands/codes.ts';
 import { addContactsCommand } from './commands/contacts.ts';
 import { configOf, withSettings } from './commands/options.ts';
 import { addPlanCommand } from './commands/plan.ts';
+import { addDirectoryCommand } from './discovery/verification/command.ts';
 import { OperatorError } from './errors.ts';
 import { addHelpCommand } from './helpers/command.ts';
 import { serve } from './serve.ts';
@@ -36,6 +37,7 @@ Examples:
 addAccountsCommand(program);
 addCodesCommand(program);
 addContactsCommand(program);
+addDirectoryCommand(program);
 addBackupCommands(program);
 addPlanCommand(program);
 addHelpCommand(program);

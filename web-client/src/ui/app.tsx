@@ -21,6 +21,7 @@ import {
   unreadCount,
   useSession,
 } from './context.ts';
+import { DiscoveryScreen } from './discovery/index.tsx';
 import { GroupDialog, NewGroupDialog } from './groups/group-dialogs.tsx';
 import { useHelping } from './helpers/index.tsx';
 import { Dialog } from './kit/dialog.tsx';
@@ -44,6 +45,8 @@ interface Destination {
   readonly label: string;
   readonly icon: LucideIcon;
   readonly Screen: () => JSX.Element;
+  /** It has no place in the navigation, and is reached from this one. */
+  readonly within?: ScreenName;
   /** How many things there wait for the user, and what a screen reader calls them. */
   readonly news?: (state: SessionState) => readonly [number, string];
 }
@@ -62,6 +65,7 @@ const DESTINATIONS: Record<ScreenName, Destination> = {
     Screen: ContactsScreen,
     news: ({ messaging }) => [messaging?.knocks.length ?? 0, 'knocking'],
   },
+  discovery: { label: 'People you know', icon: UsersRound, Screen: DiscoveryScreen, within: 'contacts' },
   recent: {
     label: 'Recent',
     icon: Clock,
@@ -86,21 +90,24 @@ function Navigation(): JSX.Element {
   const state = useSession().state.value;
   return (
     <nav aria-label="Main">
-      {Object.entries(DESTINATIONS).map(([name, { label, icon: Icon, news }]) => (
-        <button
-          key={name}
-          type="button"
-          aria-current={screen.value === name ? 'page' : undefined}
-          onClick={() => {
-            screen.value = name as ScreenName;
-            scrollTo(0, 0);
-          }}
-        >
-          <Icon size={20} aria-hidden="true" />
-          {label}
-          <Badge news={news?.(state)} />
-        </button>
-      ))}
+      {Object.entries(DESTINATIONS).map(
+        ([name, { label, icon: Icon, news, within }]) =>
+          !within && (
+            <button
+              key={name}
+              type="button"
+              aria-current={(DESTINATIONS[screen.value].within ?? screen.value) === name ? 'page' : undefined}
+              onClick={() => {
+                screen.value = name as ScreenName;
+                scrollTo(0, 0);
+              }}
+            >
+              <Icon size={20} aria-hidden="true" />
+              {label}
+              <Badge news={news?.(state)} />
+            </button>
+          ),
+      )}
     </nav>
   );
 }

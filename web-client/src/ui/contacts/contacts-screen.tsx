@@ -1,11 +1,11 @@
 /** The home screen: contacts, invites that wait for a reply, and the ways to add someone. */
 import type { ContactView, InviteView } from '@sotto/shared/view';
-import { AtSign, AudioLines, Hourglass, Link2, MessageCircle, Plus, Send, X } from 'lucide-preact';
+import { AtSign, AudioLines, BookUser, Hourglass, Link2, MessageCircle, Plus, Send, X } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { protectStorage } from '../../shell/persistence.ts';
 import { CallButton } from '../calls/call-button.tsx';
 import { NotificationOffer } from '../calls/notification-offer.tsx';
-import { callsAreOn, findConversation, openConversation, sheet, useSession } from '../context.ts';
+import { callsAreOn, findConversation, openConversation, screen, sheet, useSession } from '../context.ts';
 import { formatMoment } from '../format.ts';
 import { GroupsList } from '../groups/groups-list.tsx';
 import { useAction } from '../kit/action.ts';
@@ -116,6 +116,9 @@ export function ContactsScreen(): JSX.Element {
   const find = (): void => {
     sheet.value = { name: 'find' };
   };
+  const discover = (): void => {
+    screen.value = 'discovery';
+  };
   const sorted = [...contacts].sort(
     (a, b) => Number(a.echo) - Number(b.echo) || a.name.localeCompare(b.name),
   );
@@ -124,6 +127,9 @@ export function ContactsScreen(): JSX.Element {
       title="Contacts"
       actions={
         <>
+          <Button icon={BookUser} onClick={discover}>
+            People you know
+          </Button>
           <Button icon={AtSign} onClick={find}>
             Find someone
           </Button>
