@@ -5,10 +5,10 @@ import { launchBrowser } from '../support/browser.ts';
 
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
 
-/** `use` gets a function that calls the module's `measure` in the page. */
+/** `use` gets a function that calls the module's `measure` in the page, on plain data. */
 export async function inChromium<Measured, Result>(
   module: string,
-  use: (measure: () => Promise<Measured>) => Promise<Result>,
+  use: (measure: (input?: unknown) => Promise<Measured>) => Promise<Result>,
 ): Promise<Result> {
   const { outputFiles } = await build({
     entryPoints: [pathOf(module)],
@@ -27,7 +27,9 @@ export async function inChromium<Measured, Result>(
       route.fulfill({ path: pathOf('../../wasm/dist/sotto.wasm') }),
     );
     await page.goto('http://localhost/');
-    return await use(() => page.evaluate<Measured>("import('/page.js').then((page) => page.measure())"));
+    return await use((input = null) =>
+      page.evaluate<Measured>(`import('/page.js').then((page) => page.measure(${JSON.stringify(input)}))`),
+    );
   } finally {
     await browser.close();
   }

@@ -8,6 +8,7 @@ const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = 
   crowd: () => import('./crowd.ts'),
   messages: () => import('./messages.ts'),
   cluster: () => import('./cluster.ts'),
+  discovery: () => import('./discovery.ts'),
   helpers: () => import('./helpers.ts'),
   pir: () => import('./pir.ts'),
   timing: () => import('./timing.ts'),

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Switchboard } from '@sotto/coordinator/calls/switchboard';
 import { Hub } from '@sotto/coordinator/connections/hub';
 import type { Service } from '@sotto/coordinator/connections/service';
+import { listingsOf, openDirectory } from '@sotto/coordinator/discovery/index';
 import { PostOffice } from '@sotto/coordinator/messages/post-office';
 import { WORKER_PROGRAM } from '@sotto/coordinator/paths';
 import { WorkerPool } from '@sotto/coordinator/pir/pool';
@@ -45,6 +46,7 @@ export class World {
   readonly #pool = new WorkerPool({ size: 1, executable: WORKER_PROGRAM });
   readonly #dataDir = mkdtempSync(join(tmpdir(), 'sotto-'));
   readonly database: Database = openDatabase(this.#dataDir);
+  readonly directory = openDirectory(this.database);
   /** What the server's database has refused. */
   readonly storageFailures: unknown[] = [];
   readonly #reads = new Set<Promise<unknown>>();
@@ -112,6 +114,7 @@ export class World {
         batchFromRows: messages.batchFromRows,
         database,
         journal: localJournal,
+        listings: listingsOf(this.directory),
         liveTable: this.#pool.table(profile.scheme, TUPLE_BYTES),
         tables: (scheme, width) => this.#watched(this.#pool.table(scheme, width)),
         now,
@@ -147,7 +150,7 @@ export class World {
 
   async close(): Promise<void> {
     this.stopServer();
-    await this.#pool.close();
+    await Promise.all([this.#pool.close(), this.directory.close()]);
     this.database.close();
     rmSync(this.#dataDir, { recursive: true, force: true });
   }

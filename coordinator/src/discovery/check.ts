@@ -8,7 +8,7 @@ import {
   type FilterVersion,
 } from '@sotto/shared/discovery/frames';
 import { blockShape, LEAST_BATCH, privateReadBytes } from '@sotto/shared/discovery/plan';
-import { MAX_PRF_MESSAGE_BYTES, PRF_SUITES, PrfError } from '@sotto/shared/discovery/prf';
+import { MAX_PRF_REQUEST_BYTES, PRF_SUITES, PrfError } from '@sotto/shared/discovery/prf';
 import type { PirScheme } from '@sotto/shared/pir';
 import { readSizes } from '@sotto/shared/reads/layout';
 import { CLOSE } from '@sotto/shared/wire/frames';
@@ -37,6 +37,8 @@ interface Opened {
   readonly key: Key;
   readonly held: FilterVersion;
   readonly buckets: number;
+  /** Absent if even one private read would cost more than the whole filter. */
+  readonly queryBytes: number | undefined;
 }
 
 type Reply = Uint8Array<ArrayBuffer>;
@@ -64,7 +66,10 @@ export class Check {
   }
 
   get maxRequestBytes(): number {
-    return this.#opened?.allowed ? MAX_PRF_MESSAGE_BYTES + 3 : MAX_STRANGER_BYTES;
+    const opened = this.#opened;
+    return opened?.allowed
+      ? Math.max(MAX_PRF_REQUEST_BYTES, 1 + (opened.queryBytes ?? 0))
+      : MAX_STRANGER_BYTES;
   }
 
   /** One at a time. It rejects with a `Rejection` or a `FormatError` for the client's faults. */
@@ -110,8 +115,10 @@ export class Check {
     const { epoch, suite, seed, edition } = await register.current();
     const key = { epoch, suite, seed };
     const publicKey = await register.worker.publicKey(key);
-    const [standing, { buckets }] = [register.standingOf(account), edition.filter];
-    this.#opened = { account, allowed: standing !== 'none', key, held, buckets };
+    const [standing, { buckets, encodedBytes }] = [register.standingOf(account), edition.filter];
+    const readable = privateReadBytes(scheme, buckets) < encodedBytes;
+    const queryBytes = readable ? readSizes(blockShape(scheme, buckets)).queryBytes : undefined;
+    this.#opened = { account, allowed: standing !== 'none', key, held, buckets, queryBytes };
     const quota = register.quotas.quotaOf(account, config, now());
     const fetchBytes = edition.bytesFor(held);
     return discoveryReplies.encode({
@@ -142,14 +149,13 @@ export class Check {
     return discoveryReplies.encode({ type: 'evaluated', message: bytes });
   }
 
-  async #read({ buckets }: Opened, edition: Edition, query: Uint8Array): Promise<Reply> {
+  async #read({ buckets, queryBytes }: Opened, edition: Edition, query: Uint8Array): Promise<Reply> {
     const { shelf, scheme } = this.#options;
     if (edition.filter.buckets !== buckets)
       throw new Rejection(DISCOVERY_CLOSE.outdated, "the filter's size has changed");
-    const bytes = privateReadBytes(scheme, buckets);
-    if (!Number.isFinite(bytes)) throw new FormatError("a filter of this size can't be read privately");
-    expectLength('a query', query, readSizes(blockShape(scheme, buckets)).queryBytes);
-    this.#comparedBytes += bytes;
+    if (queryBytes === undefined) throw new FormatError("a filter of this size can't be read privately");
+    expectLength('a query', query, queryBytes);
+    this.#comparedBytes += privateReadBytes(scheme, buckets);
     return discoveryReplies.encode({ type: 'blocks', body: await shelf.read(edition, query) });
   }
 }

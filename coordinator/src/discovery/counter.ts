@@ -9,8 +9,8 @@ import { Check, type CheckOptions } from './check.ts';
 
 /** Accounts that are checking on one node. Each has one connection. */
 export const MAX_CHECKS = 256;
-/** All their requests that are arriving or in hand. */
-export const MAX_PENDING_BYTES = 2 ** 28;
+/** Replies that may still be waiting to leave when the next request comes. */
+const MAX_UNREAD_BYTES = 2 ** 23;
 /** For the ticket, and then for any sign of life. */
 export const PATIENCE_MS = { stranger: 10_000, known: 120_000 } as const;
 const PINGS = { costMs: 1000, burstMs: 10_000 } as const;
@@ -25,7 +25,6 @@ export class Counter {
   readonly #options: CounterOptions;
   readonly #all = new Set<End>();
   readonly #byAccount = new Map<string, End>();
-  #pendingBytes = 0;
 
   constructor(options: CounterOptions) {
     this.#options = options;
@@ -33,18 +32,13 @@ export class Counter {
 
   accept(transport: ServerTransport): ServerTransportListener {
     const { now, crashed, holderOf } = this.#options;
-    let [account, pendingBytes, queuedBytes, busy] = ['', 0, 0, false];
+    let [account, queuedBytes, busy] = ['', 0, false];
     const pings = new RateLimit(PINGS.costMs, PINGS.burstMs);
 
-    const hold = (bytes: number): void => {
-      this.#pendingBytes += bytes - pendingBytes;
-      pendingBytes = bytes;
-    };
     const leave = (): boolean => {
       if (!this.#all.delete(end)) return false;
       if (this.#byAccount.get(account) === end) this.#byAccount.delete(account);
       clearTimeout(timer);
-      if (!busy) hold(0);
       check.close();
       return true;
     };
@@ -84,13 +78,10 @@ export class Counter {
       },
     });
     const assembler = new Assembler((length) => {
-      if (busy || transport.queuedBytes > 0)
+      if (busy || transport.queuedBytes > MAX_UNREAD_BYTES)
         throw new FormatError('a request came before the last reply was read');
       if (length > check.maxRequestBytes)
         throw new FormatError(`a request has ${length} bytes, and may have ${check.maxRequestBytes}`);
-      if (this.#pendingBytes + length > MAX_PENDING_BYTES)
-        throw new Rejection(CLOSE.full, 'too many requests wait');
-      hold(length);
     });
     const receive = async (frame: Uint8Array): Promise<void> => {
       const request = assembler.push(frame);
@@ -104,7 +95,6 @@ export class Counter {
         send(reply);
       } finally {
         busy = false;
-        hold(0);
       }
     };
 

@@ -2,6 +2,7 @@
 //
 // A connection has one sender (in the worker) and one receiver (in wasm), which may keep state, such as base
 // transfers, from batch to batch. A batch is a few exchanges, each a message from the receiver and the reply.
+// The receiver's messages may have up to 1 MiB.
 // A party that has thrown is destroyed, and never called again.
 #pragma once
 
@@ -22,8 +23,6 @@ enum class Suite : std::uint32_t { Voprf = 1, NaorReingold = 2, LowMc = 3 };
 inline constexpr std::size_t kSeedBytes = 32;
 inline constexpr std::size_t kMaxInputBytes = 255;
 inline constexpr std::size_t kMaxBatch = 1024;
-/// For each message, either way.
-inline constexpr std::size_t kMaxMessageBytes = std::size_t{32} << 20;
 inline constexpr std::size_t kMaxExchanges = 8;
 
 using View = std::span<const std::uint8_t>;

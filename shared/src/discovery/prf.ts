@@ -17,7 +17,8 @@ export const PRF_SEED_BYTES = 32;
 export const VALUE_BYTES = 32;
 /** In UTF-8. The longest mail address has 254. */
 export const MAX_IDENTIFIER_BYTES = 255;
-export const MAX_PRF_MESSAGE_BYTES = 2 ** 25;
+/** For a message from the receiver. */
+export const MAX_PRF_REQUEST_BYTES = 2 ** 20;
 export const MAX_EXCHANGES = 8;
 
 /** Their codes count from 1. */

@@ -1,7 +1,6 @@
 /** The Worker that runs contact discovery's checks, so that their arithmetic holds up neither the page nor a call. */
 import { Finder } from '@sotto/shared/discovery/finder';
 import { DISCOVERY_PATH } from '@sotto/shared/discovery/frames';
-import { MAX_PRF_MESSAGE_BYTES } from '@sotto/shared/discovery/prf';
 import type { DiscoveryActions } from '@sotto/shared/discovery/view';
 import { loadPir, loadPrf } from '@sotto/wasm';
 import { expose, proxy, type Remote } from 'comlink';
@@ -14,7 +13,8 @@ async function start(slot: number, ticket: () => Promise<string>): Promise<Disco
   const [prf, pir] = await Promise.all([loadPrf(), loadPir()]);
   return proxy(
     new Finder({
-      host: browserHost(DISCOVERY_PATH, MAX_PRF_MESSAGE_BYTES),
+      // Only one request is ever waiting to leave.
+      host: browserHost(DISCOVERY_PATH, Number.POSITIVE_INFINITY),
       store: { read: (name) => readKept(slot, name), write: (name, bytes) => keep(slot, name, bytes) },
       prf,
       pir,
