@@ -7,7 +7,7 @@ import { FormatError, randomBytes } from '../bytes.ts';
 import { Refusal } from '../errors.ts';
 import type { Pir } from '../pir.ts';
 import { fetchFilter, readBlocks } from './compare.ts';
-import { Connection, type DiscoveryHost } from './connection.ts';
+import { Connection, type DiscoveryHost, MAX_REPLY_BYTES } from './connection.ts';
 import { entryOf } from './filter.ts';
 import { DISCOVERY_VERSION, type FilterVersion, NO_FILTER, type Terms } from './frames.ts';
 import { decodeCopy, encodeCopy, type FilterCopy, nameOf, Values } from './memory.ts';
@@ -221,7 +221,10 @@ export class Finder implements DiscoveryActions {
     report: Report,
   ): Promise<{ found: boolean[]; route: CheckResult['route'] }> {
     const { pir, store } = this.#ports;
-    const reads = readsFor(values.length, terms);
+    const reads = readsFor(values.length, {
+      ...terms,
+      fetchBytes: Math.min(terms.fetchBytes, MAX_REPLY_BYTES),
+    });
     if (reads !== undefined) {
       const found = await readBlocks(connection, pir, terms, { values, reads }, report);
       connection.close();
