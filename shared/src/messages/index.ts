@@ -1,2 +1,2 @@
 /** What other features may use of messages. */
-export { sealListing } from './cards.ts';
+export { addressOf, checkedHandle, sealListing } from './cards.ts';

@@ -1,6 +1,6 @@
 /** Finds the account that a row of an organisation's list names, by its key or its handle. */
 import { Refusal } from '@sotto/shared/errors';
-import { addressOf, checkedHandle } from '@sotto/shared/messages/cards';
+import { addressOf, checkedHandle } from '@sotto/shared/messages/index';
 import type { Database } from '../../storage/database.ts';
 import { serverKeyOf } from '../../storage/server-key.ts';
 
