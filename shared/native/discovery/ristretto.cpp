@@ -58,7 +58,8 @@ std::size_t bitsOf(const Scalar& scalar, std::size_t first, std::size_t width) {
 }  // namespace
 
 View viewOf(std::string_view text) {
-  return {static_cast<const std::uint8_t*>(static_cast<const void*>(text.data())), text.size()};
+  const void* start = text.data();
+  return {static_cast<const std::uint8_t*>(start), text.size()};
 }
 
 Value sha512(std::initializer_list<View> pieces) {
