@@ -27,7 +27,7 @@ function IdentifierForm({ kinds }: Pick<VerificationState, 'kinds'>): JSX.Elemen
     <Form onSubmit={() => action.run(() => finder.sendCode(typed.value))}>
       <TextField
         label={`Your ${kinds.map((kind) => KINDS[kind]).join(' or ')}`}
-        hint="The server learns that it is yours, and so can tell who you are when you are online."
+        hint="The server learns that it is yours, and so who you are and when you are online."
         text={typed}
       >
         <Button>{action.busy ? 'Sending…' : 'Send a code'}</Button>
@@ -63,6 +63,18 @@ function CodeForm({ identifier }: { readonly identifier: string }): JSX.Element 
   return (
     <div ref={frame}>
       <Form onSubmit={() => action.run(confirm)}>
+        <div class="setting">
+          <span>
+            Let people find me by <bdi>{identifier}</bdi>
+          </span>
+          <Switch
+            label={`Let people find me by ${identifier}`}
+            on={findable.value}
+            onChange={(on) => {
+              findable.value = on;
+            }}
+          />
+        </div>
         <TextField
           label="Code"
           hint={`It was sent to ${isolate(identifier)}, and works for ${CODE_MINUTES} minutes.`}
@@ -70,16 +82,6 @@ function CodeForm({ identifier }: { readonly identifier: string }): JSX.Element 
         >
           <Button look="primary">Confirm</Button>
         </TextField>
-        <div class="setting">
-          <span>Let people find me by it</span>
-          <Switch
-            label="Let people find me by it"
-            on={findable.value}
-            onChange={(on) => {
-              findable.value = on;
-            }}
-          />
-        </div>
         <ErrorText>{action.error}</ErrorText>
         <div class="actions">
           <Button onClick={() => action.run(resend)}>Send again</Button>

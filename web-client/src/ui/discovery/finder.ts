@@ -69,6 +69,7 @@ export class Finder {
 
   /** It sends nothing, so the user can correct the region before any lookup is spent. */
   read(file: File): Promise<void> {
+    if (this.work.peek()) this.failure.value = 'Wait for this to finish, and then choose the file again.';
     return this.#working('reading', async () => {
       this.book.value = undefined;
       checkBookSize(file.size);

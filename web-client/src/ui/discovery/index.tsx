@@ -51,12 +51,12 @@ export function DiscoveryScreen(): JSX.Element {
     <Page
       title="People you know"
       actions={
-        <Button icon={ArrowLeft} onClick={back}>
-          Back to Contacts
+        <Button icon={ArrowLeft} label="Back to Contacts" onClick={back}>
+          <span class="wide-only">Back to Contacts</span>
         </Button>
       }
     >
-      <p class="lead">
+      <p class="hint">
         See who in your address book is here. The server learns neither who is in it nor who matched.
       </p>
       {opening.error && (

@@ -99,6 +99,10 @@ export function Matches({ findings }: { readonly findings: Findings }): JSX.Elem
         </EmptyState>
       ) : (
         <>
+          <Notice tone="calm" icon={ShieldQuestion} title="A match is not proof">
+            The server could list an impostor, and would learn of you if you knocked there. Compare safety
+            numbers once they accept.
+          </Notice>
           <Paged
             label="Matches"
             items={matches}
@@ -106,10 +110,6 @@ export function Matches({ findings }: { readonly findings: Findings }): JSX.Elem
               <MatchRow key={match.identifier} match={match} name={names.get(match.identifier) ?? ''} />
             )}
           />
-          <Notice tone="calm" icon={ShieldQuestion} title="A match is not proof">
-            The server could list an impostor, and would learn of you if you knocked there. Compare safety
-            numbers once they accept.
-          </Notice>
         </>
       )}
     </section>

@@ -162,13 +162,13 @@ export function SearchCard({ quota }: { readonly quota: Quota }): JSX.Element {
   return (
     <Card title="Look for people">
       <DropZone />
+      <RegionField />
       {book && <BookSummary book={book} />}
       <Form onSubmit={() => finder.checkTyped(typed.value)}>
         <TextField label="Or type one number or mail address" text={typed}>
           <Button>Look up</Button>
         </TextField>
       </Form>
-      <RegionField />
       {work && <Progress work={work} />}
       <ErrorText>{finder.failure.value}</ErrorText>
       <div class="book-summary">

@@ -56,7 +56,7 @@ export function ServerScreen(): JSX.Element {
             <li>Who you call or write to, and who does so to you</li>
             <li>Any sign of a call or a message in what you send</li>
             <li>Your contacts, your groups, and who you look up</li>
-            <li>Your name, unless you have a handle and it guesses that</li>
+            <li>Your name, unless it guesses your handle, or you can be found by number or mail address</li>
           </ul>
         </Card>
         <Card title="Not hidden">
@@ -69,6 +69,7 @@ export function ServerScreen(): JSX.Element {
             <li>
               Your device’s timing, to the millisecond. A call changes it slightly, which a server can notice
             </li>
+            <li>A number or mail address that you confirm, and roughly how many you look up</li>
             <li>Calls with Echo, which it runs</li>
             <li>This page: a server that sends it could send a different one</li>
           </ul>
