@@ -10,6 +10,9 @@ import {
 import { expect, test } from 'vitest';
 import { readConfig } from '../../../src/config.ts';
 import { MAX_IDENTIFIERS_PER_ACCOUNT } from '../../../src/discovery/directory.ts';
+import { couriersOf, MAX_TEXTING } from '../../../src/discovery/verification/couriers.ts';
+import { SentCodes } from '../../../src/discovery/verification/sent-codes.ts';
+import { localJournal } from '../../../src/storage/journal.ts';
 import { eventually, testNats } from '../../cluster/support.ts';
 import { scratch } from '../../support.ts';
 import { couriers, member, node } from './support.ts';
@@ -104,6 +107,17 @@ test('codes expire, and sending is limited for each account, each identifier and
 
   server.wait(24 * 60);
   expect(await ben.prove(PHONE)).toEqual([PHONE]);
+  const { database, now } = server.services;
+  await new SentCodes(database, localJournal).prune(now());
+  expect(database.prepare('SELECT count(*) FROM sent_codes').pluck().get(), 'after a day').toBe(1);
+});
+
+test('only so many texts are on their way at once', async () => {
+  const courier = couriersOf(readConfig((await couriers()).settings), {}).phone;
+  const outcomes = await Promise.all(
+    Array.from({ length: MAX_TEXTING + 1 }, () => courier.deliver(PHONE, '1')),
+  );
+  expect(outcomes).toEqual([...Array(MAX_TEXTING).fill('sent'), 'not-sent']);
 });
 
 test('what cannot be sent is refused with its reason', async () => {

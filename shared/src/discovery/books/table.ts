@@ -75,21 +75,31 @@ function layoutOf(sample: readonly Row[]): Layout {
   const roles = Array.from({ length: width }, (_, column) => roleOf(header?.cells[column] ?? ''));
   const headed = new Set(roles);
   const filled = body.filter(({ cells }) => cells.some(shapeOf));
+  // One known word may as well be a name, such as "Mobile Mike".
+  const lone = roles.filter(Boolean).length === 1;
   const words: number[] = [];
   for (const [column, role] of roles.entries()) {
     // A column headed "Contact" may hold names or numbers.
-    if (role && !isName(role)) continue;
+    const sure = role && role !== 'place' && !isName(role) && !(isContact(role) && lone);
+    if (sure) continue;
     const cells = filled.map((row) => row.cells[column]?.trim() ?? '').filter(Boolean);
     const mostly = (test: (cell: string) => unknown): boolean => cells.filter(test).length * 2 > cells.length;
     if (mostly(shapeOf)) {
       const kind = mostly((cell) => shapeOf(cell) === 'mail') ? 'mail' : 'phone';
-      roles[column] = headed.has(kind) ? undefined : kind;
-    } else if (mostly((cell) => !/[\d@]/.test(cell) && /\p{L}/u.test(cell))) words.push(column);
+      roles[column] = headed.has(kind) && (!role || isName(role)) ? undefined : kind;
+    } else if (mostly((cell) => !/[\d@]/.test(cell) && /\p{L}/u.test(cell))) {
+      words.push(column);
+      if (isContact(role)) roles[column] = undefined;
+    }
   }
   if (!roles.some(isName) && words[0] !== undefined) {
-    // The first column of words, and the next if it stands beside it.
-    roles[words[0]] = 'name';
-    if (words[1] === words[0] + 1) roles[words[1]] = 'family';
+    // The first column of words, with the next if it holds only first names and the next holds no labels.
+    const at = words[0];
+    roles[at] = 'name';
+    const halves = filled.filter(
+      ({ cells }) => !cells[at]?.trim().includes(' ') && !roleOf(cells[at + 1] ?? ''),
+    );
+    if (words[1] === at + 1 && halves.length * 2 > filled.length) roles[at + 1] = 'family';
   }
   const named = roles.indexOf('name');
   if (named >= 0 && roles.includes('given') !== roles.includes('family'))
@@ -126,7 +136,7 @@ function personOf({ cells, line }: Row, layout: Layout): Person {
       fields.push({ text: rest, kind: rest.includes('@') ? 'mail' : 'phone', line });
     } else if (isContact(role)) fields.push({ text, kind: role, line });
     else {
-      const stray = role === undefined || !layout.header ? strayField(text, line, layout) : undefined;
+      const stray = !role || role === 'place' || !layout.header ? strayField(text, line, layout) : undefined;
       if (stray) fields.push(stray);
       else if (role) texts[role] ??= text.replace(/^="(.*)"$/, '$1');
     }

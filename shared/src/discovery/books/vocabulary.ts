@@ -2,6 +2,7 @@
 
 /**
  * A `name` is the whole name, unless the table has a column for only one half of it: then it is the other half.
+ * A `place`, such as "Home", may hold numbers or addresses.
  * `dial` is a country code that is kept apart from the number.
  * An `account` or a `handle` ties a row of an organisation's list to a user. Nothing is read from an `other` column.
  */
@@ -16,6 +17,7 @@ export type Role =
   | 'phone'
   | 'mail'
   | 'dial'
+  | 'place'
   | 'account'
   | 'handle'
   | 'other';
@@ -55,6 +57,9 @@ const NAMES: Partial<Record<Role, string>> = {
   nick: 'nickname, spitzname, surnom, apodo, soprannome, bijnaam, псевдоним, ニックネーム, 昵称',
   company: `company, organization, organisation, organization name, firma, société, entreprise, empresa, compañía,
     organización, società, azienda, bedrijf, företag, организация, компания, 会社名, 公司, 单位, 회사`,
+  place: `home, work, office, business, other, main, direct, landline, private, personal, number, contact number, contact no,
+    privat, geschäftlich, dienstlich, büro, festnetz, nummer, domicile, bureau, fixe, travail, numéro, casa, trabajo, fijo,
+    número, trabalho, ufficio, thuis, werk, домашний, рабочий, номер, 自宅, 会社`,
   account: 'account, account key, account id, sotto account',
   handle: 'handle, sotto handle',
   dial: `country code, dial code, dialing code, dialling code, calling code, phone code, phone country code,
@@ -80,8 +85,8 @@ const PATTERNS: readonly (readonly [Role, RegExp])[] = [
     matcher(
       `type, typ, tipo, тип, label, name, nom, nombre, nome, имя, ext, extension, id, carrier, provider, status, verified,
        opt, consent, format, note, notes, notas, date, zip, cap, cep, plz, ssn, iban, account, konto, im, url, photo, uid,
-       street, city, box, mailing, postal, custom, relation`,
-      `phonetic, yomi, birthday, geburtstag, anniversa, notiz, comment, remarque, заметк, postcode, postleitzahl, website,
+       street, city, box, mailing, postal, custom, relation, customer, employee, member, order, invoice`,
+      `phonetic, yomi, birthday, geburtstag, anniversa, notiz, comment, remarque, заметк, почтовы, поштов, kundenn, postcode, postleitzahl, website,
        web page, anzeigename, weergavenaam, 種類, 表示名, 类型, 显示名, 類型, 顯示名, 유형, 표시 이름, メモ, 备注, 郵便, 邮政`,
     ),
   ],

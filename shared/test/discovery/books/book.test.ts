@@ -150,6 +150,13 @@ describe('tables', () => {
     ['a name that means the first', `Apellidos\tNombre\tMóvil\nDoe\tAnn\t${A}`, [`Ann Doe|${A}`]],
     ['a vague heading', `Name,Contact\nAnn,${A}\nBen,b@b.org`, [`Ann|${A}`, 'Ben|b@b.org']],
     ['a stray zero byte', `Name,Phone\nA\0nn,${A}`, [`Ann|${A}`]],
+    [
+      'places as headings',
+      `Name,Home,Work,Mobile\nAnn,7400123457,a@b.org,${A}`,
+      [`Ann|${B}`, 'Ann|a@b.org', `Ann|${A}`],
+    ],
+    ['a name that looks like a heading', `Mobile Mike,\nAnn,${A}`, [`Ann|${A}`]],
+    ['no header, and labels or towns', `Ann,Mobile,${A}\nBen Roe,Leeds,${B}`, [`Ann|${A}`, `Ben Roe|${B}`]],
     ['sep=', `sep=^\nName^Phone\nDoe, Ann^${A}`, [`Doe, Ann|${A}`]],
     [
       'a title, gaps and a second header',

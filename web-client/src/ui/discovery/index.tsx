@@ -51,8 +51,8 @@ export function DiscoveryScreen(): JSX.Element {
     <Page
       title="People you know"
       actions={
-        <Button icon={ArrowLeft} label="Back to Contacts" onClick={back}>
-          <span class="wide-only">Back to Contacts</span>
+        <Button icon={ArrowLeft} onClick={back}>
+          Back to Contacts
         </Button>
       }
     >
