@@ -1,6 +1,6 @@
 /** A real `sotto serve` for the discovery benchmark, with made-up numbers registered and one account that can look. */
 import { createHash, randomBytes } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { nodeHost } from '@sotto/coordinator/client/node-host';
 import { openDirectory } from '@sotto/coordinator/discovery/index';
@@ -39,31 +39,43 @@ export interface Site {
   stop(): Promise<void>;
 }
 
-/** They are kept in the cache, under a name that follows from their number and from a batch that is computed afresh. */
-async function valuesOf(
+/** The values are kept in the cache, under a name that follows from their number and from a batch that is computed afresh. */
+async function registerNumbers(
   directory: Register,
   count: number,
 ): Promise<Pick<Site, 'values' | 'setupPerSecond'>> {
-  const { worker } = directory;
+  const { worker, entries } = directory;
   const key = await directory.current();
-  const batch = async (first: number): Promise<Uint8Array> =>
+  const compute = async (first: number): Promise<Uint8Array> =>
     pack(await worker.evaluate(key, batchAt(first)));
   await worker.publicKey(key);
   const before = cpuSeconds(worker.pid as number);
-  const sample = await batch(count - BATCH);
+  const sample = await compute(count - BATCH);
   const setupPerSecond = BATCH / (cpuSeconds(worker.pid as number) - before);
   const name = createHash('sha256').update(`${count}`).update(sample).digest('hex').slice(0, 12);
   const path = join(cacheDir, `discovery-values-${name}`);
-  try {
-    return { values: readFileSync(path), setupPerSecond };
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+  const cached = existsSync(path);
+  const values = cached ? readFileSync(path) : new Uint8Array(count * VALUE_BYTES);
+
+  // The worker computes each batch while the one before it is stored.
+  let next = cached ? undefined : compute(0);
+  for (let first = 0; first < count; first += BATCH) {
+    if (next) {
+      const ready = next;
+      next = first + BATCH < count ? compute(first + BATCH) : undefined;
+      values.set(await ready, first * VALUE_BYTES);
+    }
+    const additions = batchAt(first).map((identifier, i) => {
+      const at = (first + i) * VALUE_BYTES;
+      return { identifier, value: values.subarray(at, at + VALUE_BYTES) };
+    });
+    await entries.add(key.epoch, 'imported', additions);
   }
-  const values = new Uint8Array(count * VALUE_BYTES);
-  for (let first = 0; first < count; first += BATCH) values.set(await batch(first), first * VALUE_BYTES);
-  mkdirSync(cacheDir, { recursive: true });
-  writeFileSync(`${path}.${process.pid}`, values);
-  renameSync(`${path}.${process.pid}`, path);
+  if (!cached) {
+    mkdirSync(cacheDir, { recursive: true });
+    writeFileSync(`${path}.${process.pid}`, values);
+    renameSync(`${path}.${process.pid}`, path);
+  }
   return { values, setupPerSecond };
 }
 
@@ -76,15 +88,7 @@ async function fill(
   const directory = openDirectory(database);
   try {
     await directory.epochs.begin(suite, SEED, Date.now());
-    const { values, setupPerSecond } = await valuesOf(directory, count);
-    const { epoch } = await directory.current();
-    for (let first = 0; first < count; first += BATCH) {
-      const additions = batchAt(first).map((identifier, i) => {
-        const at = (first + i) * VALUE_BYTES;
-        return { identifier, value: values.subarray(at, at + VALUE_BYTES) };
-      });
-      await directory.entries.add(epoch, 'imported', additions);
-    }
+    const { values, setupPerSecond } = await registerNumbers(directory, count);
     const [secret, serverKey] = [randomBytes(32), loadServerKey(database).publicKey];
     const account = new SigningKey(secret).publicKey;
     new Accounts(database).add(account, Date.now());

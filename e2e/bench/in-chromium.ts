@@ -18,7 +18,8 @@ export async function inChromium<Measured, Result>(
   });
   const browser = await launchBrowser();
   try {
-    const page = await browser.newPage();
+    // A page from memory counts as a public one, which may not reach a server on loopback unasked.
+    const page = await browser.newPage({ permissions: ['local-network-access'] });
     await page.route('**/*', (route) => route.fulfill({ contentType: 'text/html', body: '' }));
     await page.route('**/page.js', (route) =>
       route.fulfill({ contentType: 'text/javascript', body: outputFiles[0]?.text ?? '' }),
