@@ -43,7 +43,7 @@ export async function privateReads(): Promise<{ missed: number; figures: Figure[
     const startMs = performance.now();
     const wanted = { values: values.slice(0, count), reads };
     const found = await readBlocks(
-      { ask } as unknown as Pick<Connection, 'ask'>,
+      { ask, close: () => undefined } as unknown as Connection,
       pir,
       terms,
       wanted,

@@ -5,7 +5,7 @@ import { readSizes } from '../reads/layout.ts';
 import { PrivateRead } from '../reads/private-read.ts';
 import { applyChanges } from './changes.ts';
 import type { Connection } from './connection.ts';
-import { blockHolds, blockOf, CuckooFilter, entryOf, readStash } from './filter.ts';
+import { blockHolds, blockOf, CuckooFilter, type Entry, entryOf, readStash } from './filter.ts';
 import type { Terms } from './frames.ts';
 import type { FilterCopy } from './memory.ts';
 import { blockShape, LEAST_BATCH, privateReadBytes } from './plan.ts';
@@ -34,9 +34,12 @@ export async function fetchFilter(
   return { ...held, digest: reply.digest };
 }
 
-/** Reads each value's block privately, in `reads` queries. Random values stand in for the missing. */
+/**
+ * Reads each value's block privately, in `reads` queries. Random values stand in for the missing. It hangs up before it
+ * looks at them, or the time until its next query could show a match.
+ */
 export async function readBlocks(
-  connection: Asker,
+  connection: Pick<Connection, 'ask' | 'close'>,
   pir: Pir,
   { scheme, buckets }: Pick<Terms, 'scheme' | 'buckets'>,
   { values, reads }: { values: readonly (Uint8Array | undefined)[]; reads: number },
@@ -44,7 +47,7 @@ export async function readBlocks(
 ): Promise<boolean[]> {
   const shape = blockShape(scheme, buckets);
   const bytes = privateReadBytes(scheme, buckets);
-  const found: boolean[] = [];
+  const fetched: { entry: Entry; block: Uint8Array; stash: readonly Entry[] }[] = [];
   for (let done = 0; done < reads; done++) {
     report({ step: 'comparing', done: done * bytes, total: reads * bytes });
     const entries = Array.from({ length: LEAST_BATCH }, (_, index) => {
@@ -61,11 +64,14 @@ export async function readBlocks(
       expectLength('an answer', answer, readSizes(shape).answerBytes);
       const blocks = read.decode(answer);
       for (const entry of entries)
-        found.push(blockHolds(blocks.get(blockOf(entry, buckets)) as Uint8Array, stash, entry, buckets));
+        fetched.push({ entry, block: blocks.get(blockOf(entry, buckets)) as Uint8Array, stash });
     } finally {
       read.dispose();
     }
   }
+  connection.close();
   report({ step: 'comparing', done: reads * bytes, total: reads * bytes });
-  return found.slice(0, values.length);
+  return fetched
+    .slice(0, values.length)
+    .map(({ entry, block, stash }) => blockHolds(block, stash, entry, buckets));
 }

@@ -227,7 +227,6 @@ export class Finder implements DiscoveryActions {
     });
     if (reads !== undefined) {
       const found = await readBlocks(connection, pir, terms, { values, reads }, report);
-      connection.close();
       return { found, route: 'private read' };
     }
     const copy = await fetchFilter(connection, terms.epoch, held, report).catch(async (error: unknown) => {
