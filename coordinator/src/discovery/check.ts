@@ -31,6 +31,9 @@ export interface CheckOptions {
   evaluated(count: number): void;
 }
 
+/** Takes one of the node's places for the account. Throws a `Rejection` if there is none. */
+export type Seat = (account: Uint8Array) => void;
+
 interface Opened {
   readonly account: Uint8Array;
   readonly allowed: boolean;
@@ -54,6 +57,7 @@ const FAULT_CODES = {
 
 export class Check {
   readonly #options: CheckOptions;
+  readonly #seat: Seat;
   #opened: Opened | undefined;
   #session: PrfSession | undefined;
   #inBatch = false;
@@ -61,8 +65,9 @@ export class Check {
   /** Of the filter, by either route. Once it has cost as much as the whole, there is no more to be had. */
   #comparedBytes = 0;
 
-  constructor(options: CheckOptions) {
+  constructor(options: CheckOptions, seat: Seat) {
     this.#options = options;
+    this.#seat = seat;
   }
 
   get maxRequestBytes(): number {
@@ -96,7 +101,7 @@ export class Check {
       throw new Rejection(CLOSE.tooFast, 'this connection has had as much as the whole filter');
     if (request.type === 'read') return this.#read(opened, edition, request.query);
     this.#comparedBytes = Number.POSITIVE_INFINITY;
-    return edition.replyTo(opened.held);
+    return edition.replyTo(opened.held, this.#options.now());
   }
 
   close(): void {
@@ -112,10 +117,13 @@ export class Check {
         `this server speaks discovery version ${DISCOVERY_VERSION}, not ${version}`,
       );
     const account = holderOf(Buffer.from(ticket).toString());
+    const standing = register.standingOf(account);
+    // Accounts can be free, so those without a quota must not be able to fill the places.
+    if (standing !== 'none') this.#seat(account);
     const { epoch, suite, seed, edition } = await register.current();
     const key = { epoch, suite, seed };
     const publicKey = await register.worker.publicKey(key);
-    const [standing, { buckets, encodedBytes }] = [register.standingOf(account), edition.filter];
+    const { buckets, encodedBytes } = edition.filter;
     const readable = privateReadBytes(scheme, buckets) < encodedBytes;
     const queryBytes = readable ? readSizes(blockShape(scheme, buckets)).queryBytes : undefined;
     this.#opened = { account, allowed: standing !== 'none', key, held, buckets, queryBytes };

@@ -11,7 +11,7 @@ import { Check, type CheckOptions } from './check.ts';
 export const MAX_CHECKS = 256;
 /** Replies that may still be waiting to leave when the next request comes. */
 const MAX_UNREAD_BYTES = 2 ** 23;
-/** For the ticket, and then for any sign of life. */
+/** For a ticket that has a quota, and then for any sign of life. */
 export const PATIENCE_MS = { stranger: 10_000, known: 120_000 } as const;
 const PINGS = { costMs: 1000, burstMs: 10_000 } as const;
 
@@ -31,7 +31,7 @@ export class Counter {
   }
 
   accept(transport: ServerTransport): ServerTransportListener {
-    const { now, crashed, holderOf } = this.#options;
+    const { now, crashed } = this.#options;
     let [account, queuedBytes, busy] = ['', 0, false];
     const pings = new RateLimit(PINGS.costMs, PINGS.burstMs);
 
@@ -66,16 +66,11 @@ export class Counter {
       queuedBytes = transport.queuedBytes;
     };
 
-    const check = new Check({
-      ...this.#options,
-      holderOf: (ticket) => {
-        const key = holderOf(ticket);
-        account = Buffer.from(key).toString('hex');
-        this.#seat(account, end);
-        clearTimeout(timer);
-        timer = setTimeout(expire, PATIENCE_MS.known);
-        return key;
-      },
+    const check = new Check(this.#options, (key) => {
+      account = Buffer.from(key).toString('hex');
+      this.#seat(account, end);
+      clearTimeout(timer);
+      timer = setTimeout(expire, PATIENCE_MS.known);
     });
     const assembler = new Assembler((length) => {
       if (busy || transport.queuedBytes > MAX_UNREAD_BYTES)

@@ -1,11 +1,18 @@
 /** What clients are served under one key, in memory: the filter, its latest changes, and the sealed cards. */
 import { pack } from '@sotto/shared/bytes';
 import { CHANGE_BYTES, encodeChange, MAX_CHANGES } from '@sotto/shared/discovery/changes';
-import { bucketsFor, CuckooFilter, type Entry, entryOf } from '@sotto/shared/discovery/filter';
+import { BLOCK_BUCKETS, type CuckooFilter, type Entry, entryOf } from '@sotto/shared/discovery/filter';
 import { discoveryReplies, type FilterVersion } from '@sotto/shared/discovery/frames';
 import { sealListing } from '@sotto/shared/messages/index';
+import { GrowingFilter } from './growing-filter.ts';
 
 const DIGESTS = 2 ** 48;
+/** Each version that is served costs a pass over the filter. So one of a million entries lags by 2 s at most, and a larger one by more. */
+export const REST_MS_PER_BLOCK = 4;
+
+/** Whether the version that was made at `madeMs` still serves, whatever has changed since. */
+export const isResting = ({ buckets }: CuckooFilter, madeMs: number, nowMs: number): boolean =>
+  nowMs >= madeMs && nowMs < madeMs + REST_MS_PER_BLOCK * Math.floor(buckets / BLOCK_BUCKETS);
 
 export class Edition {
   readonly epoch: number;
@@ -13,21 +20,22 @@ export class Edition {
   readonly cards = new Map<number, Uint8Array>();
   /** It grows with each change of `cards`. */
   cardRevision = 0;
-  #filter: CuckooFilter;
+  readonly #growing: GrowingFilter;
   /** A sum over the entries. So it is the same on every node, and can't repeat for another set after a restore. */
   #digest = 0;
   /** Since the filter last changed size. Each has the digest from before it. */
   #log: { readonly digest: number; readonly entry: Entry; readonly added: boolean }[] = [];
-  #whole: Uint8Array<ArrayBuffer> | undefined;
+  #whole:
+    | { readonly reply: Uint8Array<ArrayBuffer>; readonly digest: number; readonly madeMs: number }
+    | undefined;
 
-  /** `expected` saves growing step by step. */
   constructor(epoch: number, expected: number) {
     this.epoch = epoch;
-    this.#filter = new CuckooFilter(bucketsFor(expected), true);
+    this.#growing = new GrowingFilter(expected);
   }
 
   get filter(): CuckooFilter {
-    return this.#filter;
+    return this.#growing.filter;
   }
 
   get digest(): number {
@@ -57,28 +65,33 @@ export class Edition {
   /** About the length of `replyTo(held)`. */
   bytesFor(held: FilterVersion): number {
     const behind = this.#behind(held);
-    return behind === undefined ? this.#filter.encodedBytes : behind * CHANGE_BYTES;
+    return behind === undefined ? this.filter.encodedBytes : behind * CHANGE_BYTES;
   }
 
   /** The changes since `held`, or else the whole filter, which all clients share. */
-  replyTo(held: FilterVersion): Uint8Array<ArrayBuffer> {
+  replyTo(held: FilterVersion, nowMs: number): Uint8Array<ArrayBuffer> {
     const [digest, behind] = [this.#digest, this.#behind(held)];
-    if (behind === undefined) {
-      this.#whole ??= discoveryReplies.encode({ type: 'filter', digest, filter: this.#filter.encode() });
-      return this.#whole;
-    }
+    if (behind === undefined) return this.#wholeAt(nowMs);
     const log = this.#log.slice(this.#log.length - behind);
     const changes = pack(log.map(({ entry, added }) => encodeChange(entry, added, held.buckets)));
     return discoveryReplies.encode({ type: 'changes', digest, changes });
   }
 
+  #wholeAt(nowMs: number): Uint8Array<ArrayBuffer> {
+    const [{ filter, digest }, last] = [this, this.#whole];
+    if (last && (last.digest === digest || isResting(filter, last.madeMs, nowMs))) return last.reply;
+    const reply = discoveryReplies.encode({ type: 'filter', digest, filter: filter.encode() });
+    this.#whole = { reply, digest, madeMs: nowMs };
+    return reply;
+  }
+
   /** How many changes `held` lacks, if they are known and smaller than the filter. */
   #behind({ epoch, buckets, digest }: FilterVersion): number | undefined {
-    if (epoch !== this.epoch || buckets !== this.#filter.buckets) return undefined;
+    if (epoch !== this.epoch || buckets !== this.filter.buckets) return undefined;
     if (digest === this.#digest) return 0;
     const first = this.#log.findLastIndex((change) => change.digest === digest);
     const behind = this.#log.length - first;
-    return first >= 0 && behind <= MAX_CHANGES && behind * CHANGE_BYTES < this.#filter.encodedBytes
+    return first >= 0 && behind <= MAX_CHANGES && behind * CHANGE_BYTES < this.filter.encodedBytes
       ? behind
       : undefined;
   }
@@ -90,16 +103,12 @@ export class Edition {
   }
 
   #change(entry: Entry, added: boolean): void {
-    if (added) this.#filter.add(entry);
-    else this.#filter.delete(entry);
+    const before = this.filter;
+    this.#growing.change(entry, added ? 'add' : 'delete');
     const term = entry.tag * 2 ** 16 + (entry.place % 2 ** 16);
     this.#digest = (this.#digest + (added ? term : DIGESTS - term)) % DIGESTS;
+    if (this.filter === before) return;
     this.#whole = undefined;
-    const { count, buckets } = this.#filter;
-    const fitting = bucketsFor(count, buckets);
-    // One that is still being filled has its size already.
-    if (added ? fitting <= buckets : fitting >= buckets) return;
-    this.#filter = this.#filter.resized(fitting);
     this.#log = [];
   }
 }

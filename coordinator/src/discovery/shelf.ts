@@ -1,14 +1,12 @@
 /** The filter's blocks, as a table for private reads. Its worker starts with the first of them. */
 import { pack } from '@sotto/shared/bytes';
-import { BLOCK_BUCKETS, type CuckooFilter } from '@sotto/shared/discovery/filter';
+import type { CuckooFilter } from '@sotto/shared/discovery/filter';
 import { blockShape } from '@sotto/shared/discovery/plan';
 import type { PirScheme } from '@sotto/shared/pir';
 import { WORKER_PROGRAM } from '../paths.ts';
 import { WorkerPool, type WorkerPoolOptions } from '../pir/pool.ts';
 import { RecordTable } from '../reads/record-table.ts';
-
-/** Each version costs a copy and a Prepare. So a filter of a million entries lags by 2 s at most, and a larger one by more. */
-export const REST_MS_PER_BLOCK = 4;
+import { isResting } from './edition.ts';
 
 export interface ShelfOptions extends Pick<WorkerPoolOptions, 'threads' | 'memoryMib' | 'log'> {
   readonly scheme: PirScheme;
@@ -37,7 +35,7 @@ export class Shelf {
   async read({ digest, filter }: Shelved, query: Uint8Array): Promise<Uint8Array> {
     const { scheme, now } = this.#options;
     let last = this.#published;
-    const resting = last && now() < last.atMs + (REST_MS_PER_BLOCK * filter.buckets) / BLOCK_BUCKETS;
+    const resting = last && isResting(filter, last.atMs, now());
     if (last?.filter !== filter || (last.digest !== digest && !resting)) {
       this.#table.publish(blockShape(scheme, filter.buckets), filter.blocks());
       last = { digest, filter, stash: filter.encodeStash(), atMs: now() };

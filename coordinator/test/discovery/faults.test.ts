@@ -114,7 +114,7 @@ test.each(['naor-reingold', 'lowmc'])('under %s a receiver that cheats is caught
 
 test('sockets are bounded in number, in bytes and in time', async () => {
   const { directory, services } = await directoryOf([]);
-  vi.spyOn(directory, 'standingOf').mockReturnValue('invited');
+  vi.spyOn(directory, 'standingOf').mockImplementation((key) => (`${key}` === 'free' ? 'none' : 'invited'));
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   onTestFinished(() => vi.useRealTimers());
   const options = { register: directory, scheme: 'matrix', config: services.config.discovery, now: Date.now };
@@ -143,7 +143,7 @@ test('sockets are bounded in number, in bytes and in time', async () => {
     await new Promise(setImmediate);
     return socket.code;
   }
-  const [silent, wordy, sockets] = [await connect(), await connect(), []];
+  const [silent, wordy, free, sockets] = [await connect(), await connect(), await connect('free'), []];
   expect(await announce(wordy, 513)).toBe(CLOSE.badFrame);
   for (let i = 0; i <= MAX_CHECKS; i++) sockets.push(await connect(`${i}`));
   expect(sockets.map(({ code }) => code)).toEqual([...Array(MAX_CHECKS), CLOSE.full]);
@@ -153,7 +153,7 @@ test('sockets are bounded in number, in bytes and in time', async () => {
   expect((await connect('in the place of the first')).code).toBeUndefined();
 
   vi.advanceTimersByTime(PATIENCE_MS.stranger);
-  expect([silent.code, sockets[30].code]).toEqual([CLOSE.tooSlow, undefined]);
+  expect([silent.code, free.code, sockets[30].code]).toEqual([CLOSE.tooSlow, CLOSE.tooSlow, undefined]);
   vi.advanceTimersByTime(PATIENCE_MS.known);
   expect(sockets[30].code).toBe(CLOSE.tooSlow);
 });

@@ -149,17 +149,19 @@ export class CuckooFilter {
     return true;
   }
 
-  /** Doubling is one pass, in which no entry is kicked. */
-  resized(buckets: number): CuckooFilter {
+  /** Adds the entries of blocks `from` up to `to` to a filter of any size. No entry ever leaves its block. */
+  copyInto(other: CuckooFilter, from: number, to: number): void {
     const places = this.#places;
     if (!places) throw new Error('This filter was not made to be resized');
-    const filter = new CuckooFilter(buckets, true);
-    for (let slot = 0; slot < places.length; slot++) {
+    const end = Math.min(to * BLOCK_BUCKETS, this.buckets) * BUCKET_TAGS;
+    for (let slot = from * BLOCK_BUCKETS * BUCKET_TAGS; slot < end; slot++) {
       const tag = this.#tags[slot] as number;
-      if (tag !== 0) filter.add({ tag, place: places[slot] as number });
+      if (tag !== 0) other.add({ tag, place: places[slot] as number });
     }
-    for (const entry of this.#stash) filter.add(entry);
-    return filter;
+    for (const entry of this.#stash) {
+      const block = blockOf(entry, this.buckets);
+      if (block >= from && block < to) other.add(entry);
+    }
   }
 
   /** The number of buckets, the stash, two bits of count for each bucket, and then the tags alone. */

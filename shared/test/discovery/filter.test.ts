@@ -27,6 +27,12 @@ function filled(list, buckets = bucketsFor(list.length)) {
   return filter;
 }
 
+function resized(filter, buckets) {
+  const other = new CuckooFilter(buckets, true);
+  for (let block = 0; block < 32; block++) filter.copyInto(other, block, block + 1);
+  return other;
+}
+
 const holding = (filter, list) => list.filter((entry) => filter.has(entry)).length;
 
 test('a full filter holds all that was added and nothing else, in every form and size', () => {
@@ -35,8 +41,8 @@ test('a full filter holds all that was added and nothing else, in every form and
   expect([filter.buckets, bucketsFor(41_780)]).toEqual([16_384, 32_768]);
   const bytes = filter.encode();
   expect(bytes.length).toBe(6 + 4096 + 4 * members.length);
-  const doubled = filter.resized(32_768);
-  for (const form of [filter, CuckooFilter.decode(bytes), doubled, doubled.resized(16_384)])
+  const doubled = resized(filter, 32_768);
+  for (const form of [filter, CuckooFilter.decode(bytes), doubled, resized(doubled, 16_384)])
     expect([form.count, holding(form, members), holding(form, others)]).toEqual([41_779, 41_779, 0]);
 
   const blocks = filter.blocks();
@@ -68,7 +74,7 @@ test('entries that share a tag and buckets overflow into the stash, and are dele
   expect(blockHolds(new Uint8Array(BLOCK_BYTES), stash, twins[0], 1024)).toBe(true);
   const copy = CuckooFilter.decode(filter.encode());
   for (const twin of twins.slice(1)) expect([filter.delete(twin), copy.delete(twin)]).toEqual([true, true]);
-  expect(twins.map((twin) => filter.resized(16_384).has(twin))).toEqual([true, ...Array(8).fill(false)]);
+  expect(twins.map((twin) => resized(filter, 16_384).has(twin))).toEqual([true, ...Array(8).fill(false)]);
   expect([copy.has(twins[0]), copy.count]).toEqual([true, 1]);
   expect(() => filled(entries(48 + MAX_STASHED + 1), 16)).toThrow('the filter is full');
 });
