@@ -1,7 +1,7 @@
 /** The server's list of who can be found, as verification and the operator's commands use it. */
 import type { Standing } from '@sotto/shared/discovery/view';
 
-/** That one account can be found by. */
+/** That one account can be found by. With more, the cards of a full server could outgrow the table for private reads. */
 export const MAX_IDENTIFIERS_PER_ACCOUNT = 6;
 export const MAX_ENTRIES = 2 ** 26;
 
@@ -32,7 +32,7 @@ export interface Directory {
   register(account: Uint8Array, identifier: string, findable?: boolean): Promise<Outcome>;
   /** Opts out with one identifier, or with all. The account stays verified. Resolves with how many were removed. */
   remove(account: Uint8Array, identifier?: string): Promise<number>;
-  /** Takes any number, a few thousand to each change. Resolves with an outcome for each. */
+  /** Takes any number, a few hundred to each change. Resolves with an outcome for each. */
   import(entries: readonly Imported[]): Promise<Outcome[]>;
   /** Removes those of them that were imported. Resolves with how many that was. */
   withdraw(identifiers: readonly string[]): Promise<number>;

@@ -104,6 +104,14 @@ export class Entries {
     for (const orphan of orphans) await this.#submit.erase(orphan.account);
   }
 
+  /** Withdraws disabled accounts' cards. A client sends its listing on each connection, so enabling brings them back. */
+  async unlistDisabled(): Promise<void> {
+    const query =
+      'SELECT public_key AS account FROM bans JOIN discovery_listings ON account_key = public_key';
+    for (const { account } of this.#sql.all<{ account: Uint8Array }>(query))
+      await this.list(account, new Uint8Array());
+  }
+
   #find(identifier: string): EntryRow | undefined {
     return this.#sql.get(`SELECT ${ENTRY_COLUMNS} FROM discovery_entries WHERE identifier = ?`, identifier);
   }
@@ -188,7 +196,8 @@ export class Entries {
   }
 
   #list(account: Uint8Array, bytes: Uint8Array): void {
-    const listing = bytes.length > 0 && this.#exists(account) ? bytes : undefined;
+    const disabled = this.#sql.get('SELECT 1 FROM bans WHERE public_key = ?', account);
+    const listing = bytes.length > 0 && this.#exists(account) && !disabled ? bytes : undefined;
     if (listing) this.#sql.run('REPLACE INTO discovery_listings VALUES (?, ?)', account, listing);
     else this.#sql.run('DELETE FROM discovery_listings WHERE account_key = ?', account);
     for (const row of this.#rowsOf(account)) this.#reseal(row, listing);

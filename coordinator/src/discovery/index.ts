@@ -48,7 +48,8 @@ export function startDiscovery(services: Services): Discovery {
   const { scheme } = config.profile;
   const now = (): number => services.now();
   const register = new Register({ ...services, suite: config.discovery.suite, now });
-  const shelf = new Shelf({ scheme, threads: config.threads, memoryMib: config.workerMemoryMib, log, now });
+  // Private reads cost no quota, so they must not be able to take every core from calls.
+  const shelf = new Shelf({ scheme, threads: 1, memoryMib: config.workerMemoryMib, log, now });
   const lookups = new Metric({
     name: 'sotto_discovery_lookups_total',
     help: 'Oblivious evaluations that were paid for, with their padding',
@@ -96,10 +97,14 @@ export function startDiscovery(services: Services): Discovery {
     if (orphans) {
       orphans = false;
       await register.entries.eraseOrphans();
+      await register.entries.unlistDisabled();
     }
     await register.keepUp(config.discovery.rotateDays);
   }
-  accounts.onDisabled((account) => counter.dismiss(account));
+  accounts.onDisabled((account) => {
+    counter.dismiss(account);
+    if (!closed) register.entries.list(account, new Uint8Array()).catch(failed);
+  });
   accounts.onRemoved((account) => {
     counter.dismiss(account);
     if (!closed) register.entries.eraseOrphans(account).catch(failed);

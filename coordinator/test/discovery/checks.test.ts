@@ -1,10 +1,15 @@
 /** Checks of address books against a real server: what they find, what they cost, and by which route. */
 
 import { DAY_MS } from '@sotto/shared/contacts/chain';
-import { PRF_SUITE_NAMES } from '@sotto/shared/discovery/prf';
+import { CuckooFilter } from '@sotto/shared/discovery/filter';
+import { blockShape } from '@sotto/shared/discovery/plan';
+import { MAX_PRF_REQUEST_BYTES, PRF_SUITE_NAMES } from '@sotto/shared/discovery/prf';
 import { MAX_CONTACTS } from '@sotto/shared/discovery/view';
-import { expect, test } from 'vitest';
+import { LISTING_BYTES } from '@sotto/shared/messages/plan';
+import { readSizes } from '@sotto/shared/reads/layout';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { MAX_IDENTIFIERS_PER_ACCOUNT } from '../../src/discovery/directory.ts';
+import { RecordTable } from '../../src/reads/record-table.ts';
 import { eventually } from '../cluster/support.ts';
 import { clientOf, directoryOf, found, newAccount, numbers, seeker } from './rig.ts';
 
@@ -70,6 +75,47 @@ test('a large filter is read privately for a few contacts, and fetched for many'
   expect([many.route, found(many)]).toEqual(['download', numbers(4, 36)]);
   expect(many.bytes.filter).toBeGreaterThan(few.bytes.filter);
   expect((await client.check(numbers(1))).route).toBe('update');
+});
+
+test("a private read under FastPIR reaches the table, though it is past other requests' limit", async () => {
+  const server = await directoryOf(numbers(40), { pir: 'fastpir' });
+  const { edition } = server.directory.epochs.current;
+  for (let i = 0; i < 3000; i++) edition.add(crypto.getRandomValues(new Uint8Array(8)));
+  // That pays only from two million entries on.
+  onTestFinished(() => vi.restoreAllMocks());
+  vi.spyOn(CuckooFilter.prototype, 'encodedBytes', 'get').mockReturnValue(2 ** 24);
+  // The worker would take ten seconds, and the table has tests of its own.
+  const { queryBytes, answerBytes } = readSizes(blockShape('fastpir', 2048));
+  const publish = vi.spyOn(RecordTable.prototype, 'publish');
+  const answer = vi.spyOn(RecordTable.prototype, 'answer').mockResolvedValue(new Uint8Array(answerBytes));
+  expect((await (await seeker(server)).check(numbers(1, 99))).route).toBe('private read');
+  expect(publish.mock.calls.map(([shape]) => shape)).toContainEqual(blockShape('fastpir', 2048));
+  expect(answer.mock.calls.map(([query]) => query.length)).toEqual([queryBytes]);
+  expect(queryBytes).toBeGreaterThan(MAX_PRF_REQUEST_BYTES);
+});
+
+test('a disabled account has no card until it is let in again, also if the server was down', async () => {
+  const server = await directoryOf([]);
+  const { directory, services } = server;
+  const [ada, bo] = [await newAccount(server), await newAccount(server)];
+  const list = ({ key }) => directory.entries.list(key, new Uint8Array(LISTING_BYTES));
+  const cardsAt = ({ directory }) => directory.epochs.current.edition.cards.size;
+  for (const [index, account] of [ada, bo].entries()) {
+    await directory.register(account.key, numbers(1, index)[0]);
+    await list(account);
+  }
+  await services.accounts.disable(ada.key);
+  await eventually(() => cardsAt(server)).toBe(1);
+  await list(ada);
+  expect(cardsAt(server)).toBe(1);
+  await services.accounts.enable(ada.key);
+  await list(ada);
+  expect(cardsAt(server)).toBe(2);
+
+  services.database.prepare('INSERT INTO bans (public_key) VALUES (?)').run(bo.key);
+  await server.app.close();
+  const next = await directoryOf([], { data: services.config.dataDir });
+  await eventually(() => cardsAt(next)).toBe(1);
 });
 
 test('a change of key voids old values, and loses nothing that changes meanwhile or across a restart', async () => {
