@@ -10,7 +10,7 @@ const KEY = 'terms';
 
 export type Terms = Readonly<Record<string, string | number>>;
 
-export function termsOf({ profile, maxRows, messageRoundMs }: Config): Terms {
+export function termsOf({ profile, maxRows, messageRoundMs, discovery }: Config): Terms {
   return {
     'cluster protocol': CLUSTER_PROTOCOL,
     'database schema': MIGRATIONS.length,
@@ -21,6 +21,9 @@ export function termsOf({ profile, maxRows, messageRoundMs }: Config): Terms {
     '--channels': profile.channels,
     '--max-users': maxRows,
     '--message-round-ms': messageRoundMs,
+    '--discovery-suite': discovery.suite,
+    '--discovery-quota': discovery.quota,
+    '--discovery-refill': discovery.refillPerDay,
   };
 }
 

@@ -75,6 +75,9 @@ test('a cluster has one directory, one key and one quota, even for requests at t
   const nats = await testNats();
   const node = (listed) => directoryOf(listed, { ...settings, nats: [nats.url] });
   const [a, b] = [await node(numbers(20)), await node(numbers(20, 20))];
+  await expect(directoryOf([], { ...settings, discoveryQuota: 200, nats: [nats.url] })).rejects.toThrow(
+    'runs with --discovery-quota 100',
+  );
   const atA = await seeker(a);
   const atB = clientOf(b, atA, atA.store);
   await eventually(() => b.directory.standingOf(atA.key)).toBe('verified');
