@@ -19,6 +19,8 @@ export const MAX_PUBLIC_WEIGHTS = 4_200_000;
 /** How many topics the public model passes on to the private one. */
 export const CANDIDATES = 20;
 export const MODEL_VERSION = 1;
+/** The other limits keep a file below this. */
+export const MAX_MODEL_FILE_BYTES = 64 * 2 ** 20;
 
 /** What a mail is to a model. */
 export interface Features {
@@ -134,7 +136,7 @@ export function topicOf(model: TopicModel, features: Features): number {
 }
 
 const MAGIC = utf8.decode('sotto-model\n');
-const KINDS = ['spam', 'topics'] as const;
+export const MODEL_KINDS = ['spam', 'topics'] as const;
 
 function within(what: string, value: number, most: number): number {
   if (value < 1 || value > most) throw new FormatError(`${what} must be from 1 to ${most}, not ${value}`);
@@ -207,7 +209,7 @@ export function readNames(input: ByteReader): string[] {
 
 /** Throws a `FormatError` if the model breaks a limit. */
 export function encodeModel(model: Model): Uint8Array {
-  const fields = [MAGIC, u16(MODEL_VERSION), u8(KINDS.indexOf(model.kind))];
+  const fields = [MAGIC, u16(MODEL_VERSION), u8(MODEL_KINDS.indexOf(model.kind))];
   const bytes = pack(
     model.kind === 'spam'
       ? [...fields, ...writeLinear(model)]
@@ -226,7 +228,7 @@ export function decodeModel(bytes: Uint8Array): Model {
     throw new FormatError(
       `it is a model of version ${version}, and this Sotto reads version ${MODEL_VERSION}`,
     );
-  const kind = KINDS[input.u8()];
+  const kind = MODEL_KINDS[input.u8()];
   if (!kind) throw new FormatError('it is a model of an unknown kind');
   const model = kind === 'spam' ? { kind, ...readLinear(input, 1, MAX_MODEL_WEIGHTS) } : readTopics(input);
   input.end();

@@ -1,0 +1,85 @@
+/** The operator's model files, and the server's view of them, which follows them as they are replaced. */
+import { subtle } from 'node:crypto';
+import { readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { encodeHead } from '@sotto/shared/mail/filter/layout';
+import { decodeModel, MAX_MODEL_FILE_BYTES, type Model } from '@sotto/shared/mail/filter/model';
+import { messageOf, OperatorError } from '../../errors.ts';
+
+export const modelPath = (dataDir: string, kind: Model['kind']): string =>
+  join(dataDir, 'mail', `${kind}.model`);
+
+async function readModelFile(path: string, kind?: Model['kind']): Promise<[Model, Uint8Array<ArrayBuffer>]> {
+  try {
+    const found = await stat(path);
+    if (!found.isFile()) throw new Error('it is not a file');
+    if (found.size > MAX_MODEL_FILE_BYTES)
+      throw new Error(`it has ${found.size} bytes, and no model has over ${MAX_MODEL_FILE_BYTES}`);
+    const bytes = await readFile(path);
+    const model = decodeModel(bytes);
+    if (kind && model.kind !== kind) throw new Error(`it is a model of ${model.kind}, not of ${kind}`);
+    return [model, bytes];
+  } catch (error) {
+    const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';
+    const cause = missing ? 'there is no such file. Make one with `sotto mail train`' : messageOf(error);
+    throw new OperatorError(`can't read the model ${path}: ${cause}`);
+  }
+}
+
+/** Throws an `OperatorError` that names the file and its fault. */
+export async function readModel(path: string): Promise<Model> {
+  return (await readModelFile(path))[0];
+}
+
+export interface ServedModel {
+  readonly model: Model;
+  /** It goes into the model's keys, and is never sent. */
+  readonly digest: Uint8Array;
+  readonly head: Uint8Array;
+  readonly headDigest: Uint8Array;
+}
+
+/** Off the event loop. */
+const sha256 = async (bytes: Uint8Array): Promise<Uint8Array> =>
+  new Uint8Array(await subtle.digest('SHA-256', bytes as Uint8Array<ArrayBuffer>));
+
+export async function serveModel(model: Model, file: Uint8Array): Promise<ServedModel> {
+  const head = encodeHead(model);
+  return { model, digest: await sha256(file), head, headDigest: await sha256(head) };
+}
+
+/** One file. If it is replaced by one that can't be read, the last good model stays in use. */
+export class ModelFile {
+  readonly #path: string;
+  readonly #kind: Model['kind'];
+  readonly #refused: (reason: string) => void;
+  #version = '';
+  #served: Promise<ServedModel | undefined> = Promise.resolve(undefined);
+
+  constructor(dataDir: string, kind: Model['kind'], refused: (reason: string) => void) {
+    this.#path = modelPath(dataDir, kind);
+    this.#kind = kind;
+    this.#refused = refused;
+  }
+
+  async current(): Promise<ServedModel | undefined> {
+    const version = await stat(this.#path).then(
+      ({ ino, size, ctimeMs }) => `${ino} ${size} ${ctimeMs}`,
+      ({ code }: NodeJS.ErrnoException) => (code === 'ENOENT' ? '' : `${code}`),
+    );
+    if (version !== this.#version) {
+      this.#version = version;
+      this.#served = version ? this.#served.then((last) => this.#load(last)) : Promise.resolve(undefined);
+    }
+    return this.#served;
+  }
+
+  async #load(last: ServedModel | undefined): Promise<ServedModel | undefined> {
+    try {
+      return await serveModel(...(await readModelFile(this.#path, this.#kind)));
+    } catch (error) {
+      this.#refused(messageOf(error));
+      return last;
+    }
+  }
+}
