@@ -9,6 +9,7 @@ export const MAX_MAIL_BYTES = 25 * MIB;
 export const MAX_STORED_MAIL_BYTES = 36 * MIB;
 /** The files of one mail that is written here. Base64 is applied to them twice. */
 export const MAX_ATTACHMENT_BYTES = 12 * MIB;
+export const MAX_ATTACHMENTS = 100;
 /** Parts within parts. */
 export const MAX_MIME_DEPTH = 20;
 export const MAX_MIME_PARTS = 500;
@@ -41,4 +42,12 @@ export function checkMailSize(raw: Uint8Array, maxBytes = MAX_MAIL_BYTES): void 
   for (let at = raw.indexOf(0x0a); at >= 0; at = raw.indexOf(0x0a, at + 1)) {
     if (++lines > MAX_MAIL_LINES) throw new MailLimitError('lines');
   }
+}
+
+export function checkAttachments(sizes: readonly number[]): void {
+  if (sizes.length > MAX_ATTACHMENTS) throw new Refusal(`A mail can carry ${MAX_ATTACHMENTS} files.`);
+  if (sizes.reduce((sum, size) => sum + size, 0) > MAX_ATTACHMENT_BYTES)
+    throw new Refusal(
+      `A mail’s files can have ${MAX_ATTACHMENT_BYTES / MIB} MB together. Choose smaller ones.`,
+    );
 }

@@ -1,6 +1,8 @@
 /** Turns the bytes of a mail into decoded headers, text and files, within the limits. It knows nothing of OpenPGP. */
 import { bytesToHex, randomBytes } from '@noble/hashes/utils.js';
 import PostalMime, { type Address, type Attachment, type Email } from 'postal-mime';
+import { withUtf8Headers } from './charsets.ts';
+import { splitEntity, withHeader } from './entity.ts';
 import {
   checkMailSize,
   MAX_HEADER_BYTES,
@@ -63,7 +65,7 @@ const LIMIT_OF_CODE: Record<string, MailLimit> = {
 /** Throws only `MailLimitError`: anything within the limits is read as well as it can be. */
 export async function parseMail(raw: Uint8Array, maxBytes = MAX_MAIL_BYTES): Promise<ParsedMail> {
   checkMailSize(raw, maxBytes);
-  const email = await parseWithinLimits(withoutByteOrderMark(raw));
+  const email = await parseWithinLimits(withUtf8Headers(withoutByteOrderMark(raw)));
   const date = Date.parse(email.date ?? '');
   return {
     headers: email.headers.map(({ key, value }) => ({ name: key.trim(), value })),
@@ -79,6 +81,17 @@ export async function parseMail(raw: Uint8Array, maxBytes = MAX_MAIL_BYTES): Pro
     html: email.html,
     attachments: email.attachments.map(attachmentOf),
   };
+}
+
+/** Reads no further than the headers. */
+export function parseHead(raw: Uint8Array): Promise<ParsedMail> {
+  return parseMail(splitEntity(raw).head);
+}
+
+/** The body of a part that has no parts, without its transfer encoding but still in its character set. */
+export async function bodyBytesOf(entity: Uint8Array): Promise<Uint8Array> {
+  const { attachments } = await parseMail(withHeader('Content-Disposition: attachment', entity));
+  return attachments[0]?.content ?? new Uint8Array();
 }
 
 /** The first header of that name, which is given in lower case. */
