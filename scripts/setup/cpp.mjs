@@ -10,6 +10,7 @@ import { buildDir, root } from '../lib/paths.mjs';
 import { ensure } from '../lib/step.mjs';
 import { configure, WASM_FLAGS } from './cmake.mjs';
 import { ensureSeal } from './seal.mjs';
+import { ensureSodiumSource } from './sodium.mjs';
 
 /** @typedef {import('./cmake.mjs').Target} Target */
 /** @typedef {Target | 'sanitized'} Build */
@@ -52,6 +53,7 @@ export async function ensureConfigured(toolchain, name) {
   const build = join(buildDir, name);
   const variables = {
     CMAKE_EXPORT_COMPILE_COMMANDS: 'ON',
+    SOTTO_SODIUM_SOURCE: await ensureSodiumSource(toolchain),
     ...searchVariables(toolchain, target, seal),
     ...(name === 'sanitized' && { SOTTO_SANITIZE: 'ON' }),
   };

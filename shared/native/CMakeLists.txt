@@ -19,3 +19,7 @@ if(NOT EMSCRIPTEN)
   find_package(hwy REQUIRED)
   target_link_libraries(sotto-shared PUBLIC hwy::hwy)
 endif()
+
+add_subdirectory(sodium)
+add_subdirectory(two_party)
+target_link_libraries(sotto-shared PUBLIC sotto-sodium)
