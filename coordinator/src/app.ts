@@ -11,6 +11,7 @@ import { echoRoute } from './echo/route.ts';
 import { OperatorError } from './errors.ts';
 import { healthRoutes } from './health.ts';
 import { startLending } from './helpers/index.ts';
+import { startMail } from './mail/post/start.ts';
 import { messagesPlugin } from './messages/plugin.ts';
 import { listenForOrders } from './operations/control.ts';
 import { addGuards } from './operations/guards.ts';
@@ -34,6 +35,8 @@ export interface Coordinator {
   readonly services: Services;
   /** Where metrics are served, if they are. */
   readonly metricsPort: number | undefined;
+  /** Where mail is received, if it is. */
+  readonly smtpPort: number | undefined;
   /** Reports not ready, and refuses new sockets. Those that are open go on. */
   drain(): void;
 }
@@ -208,10 +211,11 @@ async function addFeatures(
   await app.register(callsPlugin, { services, lending, gateway });
   await app.register(messagesPlugin, { services, lending });
   await app.register(lending.routes);
+  const { smtpPort } = await startMail(app, services);
   if (config.echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey, accounts });
   await app.register(webRoutes, { root: WEB_ROOT });
   const drain = (): void => {
     draining = true;
   };
-  return { app, pool, cluster, services, metricsPort: metrics?.port, drain };
+  return { app, pool, cluster, services, metricsPort: metrics?.port, smtpPort, drain };
 }

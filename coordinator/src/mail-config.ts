@@ -18,8 +18,15 @@ export interface MailConfig {
   readonly smtp: { readonly host: string; readonly port: number } | undefined;
   /** Absent for the built-in store. */
   readonly imap: MailServer | undefined;
+  /** The user who gets the mail of the domain's role names. */
+  readonly postmaster: string | undefined;
+  /** For each account, and for the whole built-in store. */
   readonly quotaBytes: number;
+  readonly storeBytes: number;
+  /** Recipients: any of one account's, and those outside of all accounts together. */
   readonly sendsPerDay: number;
+  readonly filterRunsPerDay: number;
+  readonly relayedPerDay: number;
 }
 
 /** What `config.ts` lends to this file. */
@@ -79,7 +86,11 @@ export function mailConfig(given: CheckedSettings, host: string, reader: Reader)
     domain: mailDomain?.toLowerCase() ?? INTERNAL_DOMAIN,
     smtp: mailDomain === undefined ? undefined : { host: mailHost, port: mailPort },
     imap: serverOf(given, reader, 'mailImap'),
+    postmaster: given.mailPostmaster,
     quotaBytes: given.mailQuotaMib * 2 ** 20,
+    storeBytes: given.mailStoreMib * 2 ** 20,
     sendsPerDay: given.mailSendsPerDay,
+    filterRunsPerDay: given.mailFilterPerDay,
+    relayedPerDay: given.mailRelayedPerDay,
   };
 }

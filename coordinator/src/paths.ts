@@ -5,4 +5,5 @@ const fromPackage = (path: string): string => fileURLToPath(new URL(`../${path}`
 
 export const WORKER_PROGRAM: string = fromPackage('../build/native/sotto-worker');
 export const WEB_ROOT: string = fromPackage('../web-client/dist');
+export const SEALER_PROGRAM: string = fromPackage('dist/mail-sealer.js');
 export const ECHO_PROGRAM: string = fromPackage('dist/echo.js');

@@ -94,7 +94,7 @@ async function stop({ app }: RunningServer): Promise<void> {
   await app.close().finally(() => clearTimeout(deadline));
 }
 
-function banner(config: Config, { app, url, metricsPort }: RunningServer): string[] {
+function banner(config: Config, { app, url, metricsPort, smtpPort }: RunningServer): string[] {
   const lines = [`Sotto is ready at ${url}`];
   if (config.lan) {
     const urls = lanUrls(config, app.server);
@@ -102,6 +102,11 @@ function banner(config: Config, { app, url, metricsPort }: RunningServer): strin
     else lines.push('This machine has no address on a network, so no other device can join.');
   }
   if (config.metrics) lines.push(`Metrics are at /metrics on port ${metricsPort} of ${config.metrics.host}.`);
+  if (config.mail.smtp) {
+    lines.push(`Mail for ${config.mail.domain} is received on port ${smtpPort} of ${config.mail.smtp.host}.`);
+    if (config.relay && config.registration === 'open')
+      lines.push('Anyone can make an account, and so send mail through your relay. See --registration.');
+  }
   if (config.registration === 'code')
     lines.push('New people need a code. Make one with `sotto codes create`.');
   if (config.tls.kind === 'self-signed') {

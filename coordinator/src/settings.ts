@@ -1,7 +1,7 @@
 /** Every setting of the server, once. The flags, their help, the file's keys and the variables all come from here. */
 import { isIP } from 'node:net';
 import { RELAY_URL } from '@sotto/shared/datagrams/signals';
-import { isDomain, parseAddress } from '@sotto/shared/mail/address';
+import { isDomain, isMailName, parseAddress } from '@sotto/shared/mail/address';
 import { DEFAULT_ROUND_MS, ROUND_MS_LIMITS } from '@sotto/shared/messages/plan';
 import { PIR_SCHEMES } from '@sotto/shared/pir';
 import { PLAN_LIMITS } from '@sotto/shared/plan';
@@ -213,6 +213,11 @@ const mail = {
   ),
   mailPort: setting('number', port.optional(), 'port for that (default: 25)'),
   mailHost: setting('address', text.optional(), 'address for that port (default: the same as --host)'),
+  mailPostmaster: setting(
+    'name',
+    text.refine(isMailName, { error: "must be a user's name, without the @ and the domain" }).optional(),
+    'the user who gets mail for postmaster, abuse, admin and the like',
+  ),
   mailRelay: setting('url', mailServer('smtp').optional(), 'the SMTP server through which mail is sent out'),
   mailRelayCreds: setting('file', text.optional(), 'its user name and password, on a line each'),
   mailSender: setting(
@@ -223,6 +228,21 @@ const mail = {
   mailImap: setting('url', mailServer('imap').optional(), 'keep mail on this IMAP server, not in --data'),
   mailImapCreds: setting('file', text.optional(), 'its user name and password, on a line each'),
   mailQuotaMib: setting('number', whole([1, 2 ** 20]).default(256), 'stored mail for each account'),
+  mailStoreMib: setting(
+    'number',
+    whole([1, 2 ** 24]).default(4096),
+    'mail in --data, of all accounts together',
+  ),
+  mailRelayedPerDay: setting(
+    'number',
+    whole([0, 2 ** 30]).default(2000),
+    'recipients outside that all accounts together may write to in a day',
+  ),
+  mailFilterPerDay: setting(
+    'number',
+    whole([0, 2 ** 20]).default(1000),
+    'mails that one account may have filtered in a day',
+  ),
   mailSendsPerDay: setting(
     'number',
     whole([0, 2 ** 20]).default(200),

@@ -16,7 +16,11 @@ const npmPackagesOutside = {
 
 await build({
   absWorkingDir: root,
-  entryPoints: { cli: './coordinator/src/cli.ts', echo: './coordinator/src/echo/main.ts' },
+  entryPoints: {
+    cli: './coordinator/src/cli.ts',
+    echo: './coordinator/src/echo/main.ts',
+    'mail-sealer': './coordinator/src/mail/post/sealer-thread.ts',
+  },
   outdir: 'coordinator/dist',
   bundle: true,
   format: 'esm',

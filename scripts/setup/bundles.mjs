@@ -30,7 +30,7 @@ export function ensureCoordinatorBundle() {
     title: 'Bundling the server',
     state: join(buildDir, 'steps/coordinator'),
     key: fingerprintFiles(root, [...COMMON_INPUTS, 'coordinator/src', script]),
-    outputs: [CLI, join(root, 'coordinator/dist/echo.js')],
+    outputs: [CLI, ...['echo.js', 'mail-sealer.js'].map((name) => join(root, 'coordinator/dist', name))],
     work: (run) => run(process.execPath, [script], { cwd: root }),
   });
 }

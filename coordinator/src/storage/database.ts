@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { messageOf, OperatorError } from '../errors.ts';
 import { HELPERS_SCHEMA } from '../helpers/schema.ts';
+import { MAIL_SCHEMA } from '../mail/post/schema.ts';
 import { MESSAGES_SCHEMA } from '../messages/schema.ts';
 
 export type Database = Sqlite.Database;
@@ -30,6 +31,7 @@ export const MIGRATIONS: readonly string[] = [
      expires_ms INTEGER NOT NULL
    ) STRICT;
    ALTER TABLE accounts ADD COLUMN code_id TEXT;`,
+  MAIL_SCHEMA,
 ];
 
 export const databasePath = (dataDir: string): string => join(dataDir, 'sotto.db');
