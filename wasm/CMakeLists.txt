@@ -10,6 +10,7 @@ add_executable(sotto
   native/fastpir_secret.cpp
   native/fastpir_slots.cpp
   native/helpers/slice.cpp
+  native/mail/exports.cpp
   native/matrix_secret.cpp)
 target_link_libraries(sotto PRIVATE sotto-shared)
 set_target_properties(sotto PROPERTIES SUFFIX .mjs RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/dist")

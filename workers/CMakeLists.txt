@@ -22,6 +22,8 @@ add_library(sotto-core STATIC
   src/helpers/ledger.cpp
   src/helpers/operand.cpp
   src/helpers/slice.cpp
+  src/mail/model_key.cpp
+  src/mail/provider.cpp
   src/matrix/answer_batch.cpp
   src/matrix/coefficients.cpp
   src/matrix/matrix_table.cpp
@@ -57,6 +59,7 @@ add_executable(sotto-tests EXCLUDE_FROM_ALL
   test/fastpir_test.cpp
   test/helpers/lending_test.cpp
   test/kernels_test.cpp
+  test/mail/filter_test.cpp
   test/memory_test.cpp
   test/pipe_test.cpp
   test/reference.cpp

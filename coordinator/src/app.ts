@@ -11,6 +11,7 @@ import { echoRoute } from './echo/route.ts';
 import { OperatorError } from './errors.ts';
 import { healthRoutes } from './health.ts';
 import { startLending } from './helpers/index.ts';
+import { mailFilterPlugin } from './mail/filter/plugin.ts';
 import { startMail } from './mail/post/start.ts';
 import { messagesPlugin } from './messages/plugin.ts';
 import { listenForOrders } from './operations/control.ts';
@@ -212,6 +213,7 @@ async function addFeatures(
   await app.register(messagesPlugin, { services, lending });
   await app.register(lending.routes);
   const { smtpPort } = await startMail(app, services);
+  await app.register(mailFilterPlugin, services);
   if (config.echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey, accounts });
   await app.register(webRoutes, { root: WEB_ROOT });
   const drain = (): void => {

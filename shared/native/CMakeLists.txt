@@ -20,6 +20,7 @@ if(NOT EMSCRIPTEN)
   target_link_libraries(sotto-shared PUBLIC hwy::hwy)
 endif()
 
+add_subdirectory(mail)
 add_subdirectory(sodium)
 add_subdirectory(two_party)
 target_link_libraries(sotto-shared PUBLIC sotto-sodium)

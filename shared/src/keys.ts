@@ -44,6 +44,8 @@ export type Purpose =
   | 'handle'
   | 'card'
   | 'mail content'
+  | 'mail model key'
+  | 'mail model key id'
   | 'export'
   | 'registration';
 

@@ -1,58 +1,28 @@
 // The functions that JavaScript calls. They return 0 for failure, and sotto_last_error then says why.
 // Callers size every buffer by pirSizes in shared/src/pir.ts.
 #include <emscripten/emscripten.h>
-#include <seal/util/common.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <memory>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "shared/native/product.h"
 #include "wasm/native/fastpir_secret.h"
+#include "wasm/native/guarded.h"
 #include "wasm/native/helpers/slice.h"
 #include "wasm/native/matrix_secret.h"
 #include "wasm/native/secret.h"
 
 namespace {
 
+using sotto::attempt;
+using sotto::guarded;
 using sotto::HelperSlice;
+using sotto::lastError;
 using sotto::Secret;
-
-std::array<char, 256>& lastError() {
-  static std::array<char, 256> text{};
-  return text;
-}
-
-/// Zeroes the stack below the caller's frame, where the random generator leaves its state.
-[[gnu::noinline]] void wipeStack() {
-  std::array<std::uint8_t, std::size_t{16} * 1024> below{};
-  seal::util::seal_memzero(below.data(), below.size());
-}
-
-template <typename Work>
-[[gnu::noinline]] bool attempt(const Work& work) {
-  try {
-    work();
-    return true;
-  } catch (const std::exception& error) {
-    lastError().fill(0);
-    std::string_view(error.what()).copy(lastError().data(), lastError().size() - 1);
-    return false;
-  }
-}
-
-template <typename Work>
-int guarded(const Work& work) {
-  const bool succeeded = attempt(work);
-  wipeStack();
-  return succeeded ? 1 : 0;
-}
 
 template <typename Scheme>
 Secret* draft(std::span<std::uint8_t> key) {

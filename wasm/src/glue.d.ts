@@ -19,6 +19,26 @@ export interface Glue {
     width: number,
   ): number;
   _sotto_erase(secret: number): void;
+  _sotto_mail_open(): number;
+  _sotto_mail_close(party: number): void;
+  _sotto_mail_hello(party: number, topics: number): number;
+  _sotto_mail_connect(party: number, topics: number, hello: number, bytes: number): number;
+  _sotto_mail_sum(
+    party: number,
+    publicKey: number,
+    ciphertexts: number,
+    bytes: number,
+    first: number,
+    offset: number,
+    counts: number,
+    rows: number,
+    sumOut: number,
+  ): number;
+  _sotto_mail_ask(party: number): number;
+  _sotto_mail_verdict(party: number, garbled: number, bytes: number, bitOut: number): number;
+  _sotto_mail_garble(party: number, topics: number, count: number, request: number, bytes: number): number;
+  _sotto_mail_message_bytes(party: number): number;
+  _sotto_mail_take(party: number, out: number): number;
   _sotto_product(
     queries: number,
     count: number,

@@ -6,6 +6,7 @@ import { WasmDraft } from './query.ts';
 import { Runtime, type WasmSource } from './runtime.ts';
 
 export { loadKernel } from './helpers/index.ts';
+export { loadMailCrypto } from './mail/index.ts';
 export type { WasmSource };
 
 export interface WasmPir extends Pir {

@@ -150,8 +150,14 @@ void Worker::dispatch(std::uint8_t type, Fields& fields) {
       table.dropQuery(fields.lastWord("slot"));
       break;
     }
-    default:
-      refuse("unknown request type ", unsigned{type});
+    default: {
+      if (!mail::Provider::takes(type)) {
+        refuse("unknown request type ", unsigned{type});
+      }
+      const std::uint32_t id = fields.word("session or first ciphertext");
+      reply(ReplyType::Done, mailProvider_.serve(type, id, fields.rest()));
+      return;
+    }
   }
   reply(ReplyType::Done);
 }

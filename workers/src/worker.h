@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "workers/src/frames.h"
+#include "workers/src/mail/provider.h"
 #include "workers/src/matrix/prepare.h"
 #include "workers/src/memory.h"
 #include "workers/src/table.h"
@@ -78,6 +79,7 @@ class Worker final : private PartSink {
   MemoryLimit limit_;
   Team team_;
   Preparer preparer_;
+  mail::Provider mailProvider_;
   std::unordered_map<std::uint32_t, std::unique_ptr<Table>> tables_;
   std::vector<std::uint32_t> slots_;
 };

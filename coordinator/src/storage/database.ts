@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { messageOf, OperatorError } from '../errors.ts';
 import { HELPERS_SCHEMA } from '../helpers/schema.ts';
+import { MAIL_FILTER_SCHEMA } from '../mail/filter/schema.ts';
 import { MAIL_SCHEMA } from '../mail/post/schema.ts';
 import { MESSAGES_SCHEMA } from '../messages/schema.ts';
 
@@ -32,6 +33,7 @@ export const MIGRATIONS: readonly string[] = [
    ) STRICT;
    ALTER TABLE accounts ADD COLUMN code_id TEXT;`,
   MAIL_SCHEMA,
+  MAIL_FILTER_SCHEMA,
 ];
 
 export const databasePath = (dataDir: string): string => join(dataDir, 'sotto.db');

@@ -12,10 +12,10 @@ export interface FilterStatus {
 }
 
 /**
- * `unknown` means that the provider's answer made no sense. It is as final as the others: show the mail in the
- * inbox, and never ask again, since a provider can make that happen for just the mails that it is curious about.
+ * It is final: never ask again, nor tell the server. A cheating provider can make it any one bit about the mail,
+ * which is harmless only while it stays on this device.
  */
-export type SpamVerdict = 'spam' | 'ham' | 'unknown';
+export type SpamVerdict = 'spam' | 'ham';
 
 export interface TopicRun {
   /** The provider learned one of these, and the client can't tell which. They are the server's words. */
@@ -60,7 +60,7 @@ export interface MailFilter {
   close(): void;
 }
 
-/** Entries whose names start with this record what content was seen. Keep them, and carry them in an export. */
+/** Entries whose names start with this record what content was seen. Each has 3 bytes. Keep them, and carry them in an export. */
 export const SEEN_PREFIX = 'seen/';
 
 /** All other entries are a cache of the server's models, in pieces of up to about 10 MB. */

@@ -56,8 +56,11 @@ export interface TopicModel extends LinearModel {
 
 export type Model = SpamModel | TopicModel;
 
-const ascending = (hashes: Uint32Array): boolean =>
-  hashes.every((hash, at) => at === 0 || (hashes[at - 1] as number) < hash);
+function ascending(hashes: Uint32Array): boolean {
+  for (let at = 1; at < hashes.length; at++)
+    if ((hashes[at - 1] as number) >= (hashes[at] as number)) return false;
+  return true;
+}
 
 /** Throws a `RangeError` for features that could overflow a score. */
 export function checkFeatures({ hashes, counts }: Features): void {
@@ -65,7 +68,7 @@ export function checkFeatures({ hashes, counts }: Features): void {
     throw new RangeError(`a mail has ${hashes.length} features, and the limit is ${MAX_MAIL_FEATURES}`);
   if (counts.length !== hashes.length || !ascending(hashes))
     throw new RangeError("a mail's features must be ascending and distinct, each with a count");
-  if (counts.some((count) => count < 1 || count > MAX_FEATURE_COUNT))
+  if (padded({ hashes, counts }).counts.some((count) => count > MAX_FEATURE_COUNT) || counts.includes(0))
     throw new RangeError(`a feature's count must be from 1 to ${MAX_FEATURE_COUNT}`);
 }
 
@@ -102,15 +105,27 @@ export function isSpam(model: SpamModel, features: Features): boolean {
   return (scores(model, features)[0] as number) > 0;
 }
 
+/** Evenly spread, as a mail's hashes are. */
+const FILLER = new Uint32Array(MAX_MAIL_FEATURES).map((_, at) => at * (2 ** 32 / MAX_MAIL_FEATURES));
+
+/** As long as the longest mail's, filled up with hashes whose count is 0. */
+export function padded(features: Features): Features {
+  const [hashes, counts] = [FILLER.slice(), new Uint8Array(MAX_MAIL_FEATURES)];
+  hashes.set(features.hashes);
+  counts.set(features.counts);
+  return { hashes, counts };
+}
+
 /**
  * The mail's count for each of a model's features. The provider chooses those, so this does the work of the
  * longest mail, however many of them this one has.
  */
 export function rowCounts(hashes: Uint32Array, features: Features): Uint8Array {
+  const mail = padded(features);
   const counts = new Uint8Array(hashes.length + 1);
   for (let at = 0; at < MAX_MAIL_FEATURES; at++) {
-    const row = rowOf(hashes, features.hashes[at] ?? Math.imul(at, 0x9e3779b1) >>> 0);
-    counts[row] = (counts[row] as number) | (features.counts[at] ?? 0);
+    const row = rowOf(hashes, mail.hashes[at] as number);
+    counts[row] = (counts[row] as number) | (mail.counts[at] as number);
   }
   return counts.subarray(0, hashes.length);
 }
