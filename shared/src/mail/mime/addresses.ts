@@ -1,12 +1,11 @@
 /** Reads the recipients that a user types or pastes, and writes them back the same way. */
 import { addressParser } from 'postal-mime';
 import { Refusal } from '../../errors.ts';
+import { parseAddress } from '../address.ts';
 import { type MailAddress, mailboxes } from './parse.ts';
 
-const ADDRESS = /^[\w!#$%&'*+/=?^`{|}~.-]{1,64}@[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/i;
-
 export function isAddress(text: string): boolean {
-  return ADDRESS.test(text);
+  return parseAddress(text) !== undefined;
 }
 
 /** Commas, semicolons and line ends separate, and so do spaces between bare addresses. */

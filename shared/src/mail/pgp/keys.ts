@@ -4,11 +4,8 @@ import { Refusal } from '../../errors.ts';
 import { byteText } from '../mime/entity.ts';
 import { MIB } from '../mime/limits.ts';
 import type { MailAddress } from '../mime/parse.ts';
+import { MAX_KEY_BYTES, MAX_KEY_FILE_BYTES, MAX_KEYS_IN_FILE } from './limits.ts';
 
-/** One public key, once others' certifications and its photos are taken off. */
-export const MAX_KEY_BYTES = 64 * 1024;
-export const MAX_KEY_FILE_BYTES = 4 * MIB;
-export const MAX_KEYS_IN_FILE = 200;
 /** Clocks differ, and what was made "in the future" is refused, by GnuPG as well. */
 export const CLOCK_SLACK_MS = 60 * 60_000;
 

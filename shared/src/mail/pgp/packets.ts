@@ -4,11 +4,7 @@ import { Refusal } from '../../errors.ts';
 import { byteText } from '../mime/entity.ts';
 import { MAX_MAIL_BYTES, MailLimitError } from '../mime/limits.ts';
 import { lenientNow, succeeds } from './keys.ts';
-
-/** Each one is checked over the whole content. */
-export const MAX_SIGNATURES = 8;
-/** Where recipients are hidden, each costs a trial with every secret key. */
-export const MAX_SESSION_KEYS = 256;
+import { MAX_SESSION_KEYS, MAX_SIGNATURES } from './limits.ts';
 
 const config: openpgp.PartialConfig = { maxDecompressedMessageSize: MAX_MAIL_BYTES };
 const { packet } = openpgp.enums;

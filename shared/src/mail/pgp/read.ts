@@ -4,7 +4,6 @@
  * Protection counts only where it wraps the whole mail. What is shown is then parsed from the protected bytes alone,
  * so nothing from outside can surround it, or pass for signed.
  */
-import { sha256 } from '@noble/hashes/sha2.js';
 import { Refusal } from '../../errors.ts';
 import { contentTypeOf, partsOf, withCrlf } from '../mime/entity.ts';
 import { MAX_STORED_MAIL_BYTES } from '../mime/limits.ts';
@@ -43,21 +42,20 @@ export interface OpenedMail {
   /** What came with an inline block but outside it. It is neither signed nor encrypted. */
   readonly outside?: { readonly text: string; readonly attachments: readonly MailAttachment[] };
   readonly offeredKeys: readonly PublicMailKey[];
-  /** A hash of the innermost plaintext: the same however the provider wraps or relabels a mail to replay it. */
-  readonly digest: Uint8Array;
+  /** What was decrypted last. It is the same however the provider wraps or relabels a mail to replay it. */
+  readonly plaintext: Uint8Array;
 }
 
-type Peeled = Pick<OpenedMail, 'mail' | 'encryption' | 'headersProtected' | 'outside'> & {
+type Peeled = Pick<OpenedMail, 'mail' | 'encryption' | 'headersProtected' | 'outside' | 'plaintext'> & {
   readonly claims: readonly Claim[];
-  readonly plaintext: Uint8Array;
 };
 
-const NO_HEADERS = new Uint8Array();
+const NOTHING = new Uint8Array();
 
 /** It doesn't throw for anything in the mail. */
 export async function readMail(raw: Uint8Array, reader: Reader): Promise<OpenedMail> {
   try {
-    const { claims, plaintext, ...peeled } = await peel(withoutByteOrderMark(raw), reader.privateKeys, true);
+    const { claims, ...peeled } = await peel(withoutByteOrderMark(raw), reader.privateKeys, true);
     const { mail, outside } = peeled;
     const offeredKeys = await keysOffered({ ...mail, attachments: [...(outside ?? mail).attachments] });
     const held = mail.from ? await reader.keysOf(mail.from.address) : [];
@@ -66,9 +64,9 @@ export async function readMail(raw: Uint8Array, reader: Reader): Promise<OpenedM
     for (const { armored, fingerprint } of offeredKeys) {
       if (!keys.some((key) => key.getFingerprint() === fingerprint)) keys.push(await parseKey(armored));
     }
-    return { ...peeled, signature: await checkClaims(claims, keys), offeredKeys, digest: sha256(plaintext) };
+    return { ...peeled, signature: await checkClaims(claims, keys), offeredKeys };
   } catch (error) {
-    const head = await parseHead(raw).catch(() => parseHead(NO_HEADERS));
+    const head = await parseHead(raw).catch(() => parseHead(NOTHING));
     return {
       mail: { ...head, text: '', html: undefined, attachments: [] },
       problem: error instanceof Refusal ? error.message : 'This mail is damaged, and can’t be shown.',
@@ -76,7 +74,7 @@ export async function readMail(raw: Uint8Array, reader: Reader): Promise<OpenedM
       signature: { state: 'none' },
       headersProtected: false,
       offeredKeys: [],
-      digest: sha256(raw),
+      plaintext: NOTHING,
     };
   }
 }
@@ -111,7 +109,7 @@ async function peel(raw: Uint8Array, privateKeys: readonly string[], outermost: 
     headersProtected: false,
     outside: text || outer.attachments.length > 0 ? { text, attachments: outer.attachments } : undefined,
     claims: [block.claim],
-    plaintext: block.content,
+    plaintext: block.encrypted ? block.content : plaintext,
   };
 }
 

@@ -1,0 +1,11 @@
+/** The limits on keys and OpenPGP messages. They stand apart so that knowing them loads no library. */
+import { MIB } from '../mime/limits.ts';
+
+/** One public key, once others' certifications and its photos are taken off. */
+export const MAX_KEY_BYTES = 64 * 1024;
+export const MAX_KEY_FILE_BYTES = 4 * MIB;
+export const MAX_KEYS_IN_FILE = 200;
+/** Each one is checked over the whole content. */
+export const MAX_SIGNATURES = 8;
+/** Where recipients are hidden, each costs a trial with every secret key. */
+export const MAX_SESSION_KEYS = 256;
