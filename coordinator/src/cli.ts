@@ -9,6 +9,7 @@ import { configOf, withSettings } from './commands/options.ts';
 import { addPlanCommand } from './commands/plan.ts';
 import { OperatorError } from './errors.ts';
 import { addHelpCommand } from './helpers/command.ts';
+import { addMailCommand } from './mail/command.ts';
 import { serve } from './serve.ts';
 
 const program = new Command('sotto')
@@ -37,6 +38,7 @@ addAccountsCommand(program);
 addCodesCommand(program);
 addContactsCommand(program);
 addBackupCommands(program);
+addMailCommand(program);
 addPlanCommand(program);
 addHelpCommand(program);
 

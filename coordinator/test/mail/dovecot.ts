@@ -38,7 +38,8 @@ function settingsOf(dir: string, port: number): string {
     default_internal_group = ${group}
     default_login_user = ${user}
     first_valid_uid = 1
-    mail_location = maildir:${dir}/mail/box
+    mail_location = mdbox:${dir}/mail/box
+    mail_fsync = never
     passdb {
       driver = static
       args = password=${AUTH.pass}

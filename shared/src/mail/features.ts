@@ -27,6 +27,11 @@ const TOKEN = new RegExp(
 );
 /** Characters that show nothing, which spam puts inside its words. */
 const INVISIBLE = /\p{Default_Ignorable_Code_Point}/gu;
+/** Normalising sorts each run of combining marks, in a time that grows with the square of its length. */
+const LONG_MARKS = /([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+/gu;
+
+const plain = (text: string): string =>
+  text.replace(INVISIBLE, '').replace(LONG_MARKS, '$1').normalize('NFKC');
 
 /** FNV-1a over UTF-16 code units, with MurmurHash3's finaliser. */
 export function featureOf(token: string): number {
@@ -39,7 +44,7 @@ export function featureOf(token: string): number {
 
 /** Scripts without spaces give each character and each pair of neighbours, which needs no dictionary. */
 function tokenise(text: string, emit: (token: string) => void): void {
-  for (const [token, unspaced, word] of text.normalize('NFKC').replace(INVISIBLE, '').matchAll(TOKEN)) {
+  for (const [token, unspaced, word] of plain(text).matchAll(TOKEN)) {
     if (unspaced !== undefined) {
       let previous = '';
       for (const character of unspaced) {
@@ -62,9 +67,6 @@ function markupOf(html: string): string {
   return Array.from(html.matchAll(/<([^<>]*)>/g), ([, inside]) => inside).join(' ');
 }
 
-/** Normalising sorts each run of combining marks, in a time that grows with the square of its length. */
-const LONG_MARKS = /([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+/gu;
-
 /** Once, a few times, or often. */
 const levelOf = (count: number): number => (count === 1 ? 1 : count < 4 ? 2 : 3);
 
@@ -72,7 +74,7 @@ const levelOf = (count: number): number => (count === 1 ? 1 : count < 4 ? 2 : 3)
 export function featuresOf({ subject, from, text, html = '', attachments }: MailText): Features {
   const counts = new Map<number, number>();
   const add = (place: string, source: string, maxLength = MAX_HEADER_LENGTH): void =>
-    tokenise(source.slice(0, maxLength).replace(LONG_MARKS, '$1'), (token) => {
+    tokenise(source.slice(0, maxLength), (token) => {
       const hash = featureOf(place + token);
       const count = counts.get(hash) ?? 0;
       if (count > 0 || counts.size < MAX_MAIL_FEATURES) counts.set(hash, count + 1);
