@@ -11,7 +11,8 @@ import { Refusal } from '../errors.ts';
 import { MESSAGES_VERSION } from '../messages/store.ts';
 import { openVault, type Vault } from '../vault.ts';
 
-export const EXPORT_VERSION = 1;
+/** Version 2 adds mail. A file without mail is still written as version 1, which every Sotto opens. */
+export const EXPORT_VERSION = 2;
 /** A browser holds the whole file in memory, a few times over. */
 export const MAX_EXPORT_BYTES = 256 * 2 ** 20;
 /** Whoever gets the file can guess at leisure. */
@@ -35,6 +36,8 @@ export interface Belongings {
   readonly reservedUntilMs: number;
   /** All of the `MessageStore`, attachments too. */
   readonly records: Map<string, unknown>;
+  /** Mail's keys, messages and drafts, for someone who has any. */
+  readonly mail?: Map<string, unknown>;
 }
 
 export function checkPassphrase(passphrase: string): void {
@@ -56,16 +59,16 @@ export function checkExportSize(bytes: number): void {
 }
 
 /** What goes inside the encryption. It refuses more than `openExport` would read. */
-export function packExport({ records, ...rest }: Belongings): Uint8Array {
+export function packExport({ records, mail, ...rest }: Belongings): Uint8Array {
   // Without a sorter, objects keep the order of their keys.
   const body = encode(
-    { ...rest, messagesVersion: MESSAGES_VERSION, records: [...records] },
+    { ...rest, messagesVersion: MESSAGES_VERSION, records: [...records], ...(mail && { mail: [...mail] }) },
     { mapSorter: undefined },
   );
-  const packed = concatBytes(utf8ToBytes(`sotto-export/${EXPORT_VERSION}\n`), body);
+  const packed = concatBytes(utf8ToBytes(`sotto-export/${mail ? EXPORT_VERSION : 1}\n`), body);
   if (packed.length > MAX_PACKED_BYTES) {
     throw new Refusal(
-      `Your history has ${megabytes(packed.length)} MB, and an export holds ${megabytes(MAX_EXPORT_BYTES)} MB. Clear some conversations first.`,
+      `Your history has ${megabytes(packed.length)} MB, and an export holds ${megabytes(MAX_EXPORT_BYTES)} MB. Clear some conversations${mail ? ' or delete some mail' : ''} first.`,
     );
   }
   return packed;
@@ -99,12 +102,14 @@ export function unpackExport(packed: Uint8Array): Belongings {
   const line = VERSION_LINE.exec(opening(packed));
   if (!line) throw new Refusal(NOT_AN_EXPORT);
   if (Number(line[1]) > EXPORT_VERSION) throw new Refusal(NEWER);
-  const { exportedAtMs, vault, reservedUntilMs, messagesVersion, records } = decodeBody(
+  const { exportedAtMs, vault, reservedUntilMs, messagesVersion, records, mail } = decodeBody(
     packed.subarray(line[0].length),
   );
   if (Number(messagesVersion) > MESSAGES_VERSION) throw new Refusal(NEWER);
   if (!isTime(exportedAtMs) || !isTime(reservedUntilMs) || !isEntries(records)) throw new Refusal(DAMAGED);
-  return { exportedAtMs, vault: openVault(vault), reservedUntilMs, records: new Map(records) };
+  if (mail !== undefined && !isEntries(mail)) throw new Refusal(DAMAGED);
+  const belongings = { exportedAtMs, vault: openVault(vault), reservedUntilMs, records: new Map(records) };
+  return mail ? { ...belongings, mail: new Map(mail) } : belongings;
 }
 
 function decodeBody(body: Uint8Array): Record<string, unknown> {

@@ -76,7 +76,7 @@ test('a wrong passphrase, damage and a stranger’s file are told apart', async 
 });
 
 test.each([
-  ['a later format', Buffer.from('sotto-export/2\nanything'), /newer version/],
+  ['a later format', Buffer.from('sotto-export/3\nanything'), /newer version/],
   ['later messages', body({ messagesVersion: 99 }), /newer version/],
   ['a later vault', body({ vault: { version: 99 } }), /newer version/],
   ['no vault', body({ vault: null }), /damaged/],

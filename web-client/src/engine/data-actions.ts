@@ -13,6 +13,7 @@ import {
   sealExport,
 } from '@sotto/shared/portable/export-file';
 import { transfer } from 'comlink';
+import { checkPortableMail, MailStore } from '../mail/store.ts';
 import type { IdentityStore } from '../storage/identity-store.ts';
 
 /** What an export holds, for the user to agree to. */
@@ -39,6 +40,7 @@ export interface DataActions {
 }
 
 export interface DataPorts {
+  readonly slot: number;
   readonly engine: Engine;
   readonly store: IdentityStore;
   readonly pir: Pir;
@@ -49,13 +51,14 @@ export interface DataPorts {
 const FAREWELL_MS = 3000;
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
-export function dataActionsOn({ engine, store, pir, endIdentity }: DataPorts): DataActions {
+export function dataActionsOn({ slot, engine, store, pir, endIdentity }: DataPorts): DataActions {
   let inspected: Belongings | undefined;
 
   async function gather(retire: boolean): Promise<Uint8Array> {
     const identity = await engine.snapshot(retire);
     const records = await store.records({ attachments: true });
-    return packExport({ ...identity, records, exportedAtMs: Date.now() });
+    const mail = await MailStore.using(slot, (mailStore) => mailStore.portable());
+    return packExport({ ...identity, records, ...(mail.size > 0 && { mail }), exportedAtMs: Date.now() });
   }
 
   /** Stretching a passphrase holds up the thread that codes speech. */
@@ -90,6 +93,7 @@ export function dataActionsOn({ engine, store, pir, endIdentity }: DataPorts): D
       });
       const belongings = await openExport(new Uint8Array(bytes), passphrase);
       tryOut(belongings, pir);
+      if (belongings.mail) checkPortableMail(belongings.mail);
       const { vault: present } = await store.load(Date.now());
       const { name, contacts, seed, serverKey } = belongings.vault;
       inspected = belongings;
@@ -104,7 +108,7 @@ export function dataActionsOn({ engine, store, pir, endIdentity }: DataPorts): D
     async confirmImport() {
       if (!inspected) throw new Refusal('Choose the file again.');
       refuseUncheckedClock();
-      const { vault, records, reservedUntilMs } = inspected;
+      const { vault, records, reservedUntilMs, mail } = inspected;
       // The identity that the first screen made has a slot on the server, which nobody could free later.
       if (!engine.view.name)
         await Promise.race([engine.deleteAccount().catch(() => undefined), sleep(FAREWELL_MS)]);
@@ -114,6 +118,7 @@ export function dataActionsOn({ engine, store, pir, endIdentity }: DataPorts): D
         takeOver(records, Date.now(), await store.read(HEAD_KEY));
         await store.replace(vault, Math.max(reservedUntilMs, own.reservedUntilMs, Date.now()), records);
       });
+      if (mail) await MailStore.using(slot, (mailStore) => mailStore.write(mail));
     },
     async cancelImport() {
       inspected = undefined;

@@ -130,7 +130,7 @@ async function start(
     ...actionsOn(engine),
     access: accessActionsOn(engine),
     messages: engine.messages,
-    data: dataActionsOn({ engine, store, pir, endIdentity }),
+    data: dataActionsOn({ slot, engine, store, pir, endIdentity }),
     helpers: helperActionsOn(engine),
     registration: registrationActionsOn(engine),
     state,

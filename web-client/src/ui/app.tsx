@@ -1,6 +1,6 @@
 /** The running app: navigation, the call and any problems above the current screen, and dialogs over it. */
 import { useSignalEffect } from '@preact/signals';
-import { Clock, Eye, type LucideIcon, MessageCircle, Settings2, UsersRound } from 'lucide-preact';
+import { Clock, Eye, type LucideIcon, Mail, MessageCircle, Settings2, UsersRound } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect } from 'preact/hooks';
 import type { SessionState } from '../session/types.ts';
@@ -30,6 +30,7 @@ import { Toast, toast } from './kit/toast.tsx';
 import { AcceptDialog } from './links/accept-dialog.tsx';
 import { OpenLinkDialog } from './links/open-link-dialog.tsx';
 import { InviteDialog, ReplyDialog } from './links/share-dialogs.tsx';
+import { MailScreen, unreadMail, useMail } from './mail/index.ts';
 import { MessageAlerts } from './messages/alerts.tsx';
 import { FindDialog } from './messages/find-dialog.tsx';
 import { MessagesScreen } from './messages/messages-screen.tsx';
@@ -56,6 +57,7 @@ const DESTINATIONS: Record<ScreenName, Destination> = {
     Screen: MessagesScreen,
     news: (state) => [unreadCount(state), 'unread'],
   },
+  mail: { label: 'Mail', icon: Mail, Screen: MailScreen, news: () => [unreadMail(), 'unread'] },
   contacts: {
     label: 'Contacts',
     icon: UsersRound,
@@ -154,6 +156,7 @@ export function App({ shell, slot }: { readonly shell: Shell; readonly slot: num
       screen.value = 'messages';
   }, [session]);
   useHelping(slot);
+  useMail();
   useSignalEffect(() => {
     const title = tabTitle(session.state.value, shell.link.value?.kind, slot > 0);
     if (document.title !== title) document.title = title;

@@ -48,7 +48,8 @@ export function DataCards(): JSX.Element {
     <>
       <Card title="Your data">
         <p>
-          Your identity, contacts and history exist only in this browser. Export them as a backup, or to move.
+          Your identity, contacts, history and mail keys exist only in this browser. Export them as a backup,
+          or to move.
         </p>
         <Persistence />
         <div class="actions">
@@ -72,8 +73,8 @@ export function DataCards(): JSX.Element {
             confirm="Erase everything"
             onConfirm={() => session.erase().then(restart)}
           >
-            Your contacts, messages and recent calls will be gone from this browser for good. Without an
-            export, you will need new invites to talk to anyone again.
+            Your contacts, messages, recent calls and mail keys will be gone from this browser for good.
+            Without an export, you will need new invites to talk to anyone again.
           </ConfirmedButton>
           <ConfirmedButton
             icon={UserRoundX}

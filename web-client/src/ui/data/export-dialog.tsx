@@ -48,7 +48,9 @@ export function ExportDialog({ onClose }: { readonly onClose: () => void }): JSX
   return (
     <Dialog title="Export" onClose={onClose}>
       <Form onSubmit={() => action.run(make)}>
-        <p>One file holds your identity, contacts and history. Nobody can recover its passphrase for you.</p>
+        <p>
+          One file holds your identity, contacts, history and mail. Nobody can recover its passphrase for you.
+        </p>
         <TextField
           label="Passphrase"
           hint="Five unrelated words make a good one."
