@@ -10,7 +10,7 @@ import { ensureFirefox } from './setup/firefox.mjs';
 import { ensureNats } from './setup/nats.mjs';
 import { checkPrerequisites } from './setup/prerequisites.mjs';
 import { build, PRODUCT } from './setup/targets.mjs';
-import { ensureToolchain } from './setup/toolchain.mjs';
+import { ensureGnupg, ensureToolchain } from './setup/toolchain.mjs';
 
 /**
  * @param {'native' | 'sanitized'} name The build whose GoogleTest program is run.
@@ -25,7 +25,11 @@ async function googleTest(name) {
 
 /** @returns {Promise<NodeJS.ProcessEnv>} Where the tests find the programs that they start. */
 async function programs() {
-  return { SOTTO_CHROMIUM: await ensureChromium(), SOTTO_NATS_SERVER: await ensureNats() };
+  return {
+    SOTTO_CHROMIUM: await ensureChromium(),
+    SOTTO_NATS_SERVER: await ensureNats(),
+    SOTTO_GPG: await ensureGnupg(),
+  };
 }
 
 const SUITES = {

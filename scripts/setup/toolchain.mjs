@@ -22,6 +22,7 @@ const BINARYEN = ['binaryen=121'];
 /** Apart from the compilers, since together the solver falls back to an old Emscripten. */
 const CLANG_TOOLS = ['clang-tools=21.1'];
 const SPEECH = ['flite=2.3'];
+const GNUPG = ['gnupg=2'];
 
 /**
  * @param {string} name
@@ -84,4 +85,10 @@ export async function ensureClangTools() {
 /** @returns {Promise<string>} The path of Flite, which speaks for the tests. */
 export async function ensureFlite() {
   return join(await condaPrefix('speech', 'Installing the speech synthesiser', SPEECH, 'flite'), 'bin/flite');
+}
+
+/** @returns {Promise<string>} The path of GnuPG, with which the tests exchange mail. One on PATH is preferred. */
+export async function ensureGnupg() {
+  const found = findProgram(['gpg-agent']) && findProgram(['gpg']);
+  return found ?? join(await condaPrefix('gnupg', 'Installing GnuPG', GNUPG, 'gpg'), 'bin/gpg');
 }
