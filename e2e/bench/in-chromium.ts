@@ -5,10 +5,10 @@ import { launchBrowser } from '../support/browser.ts';
 
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
 
-/** `use` gets a function that calls the module's `measure` in the page. */
-export async function inChromium<Measured, Result>(
+/** `use` gets a function that calls the module's `measure` in the page, with an input that is JSON. */
+export async function inChromium<Measured, Result, Input = void>(
   module: string,
-  use: (measure: () => Promise<Measured>) => Promise<Result>,
+  use: (measure: (input: Input) => Promise<Measured>) => Promise<Result>,
 ): Promise<Result> {
   const { outputFiles } = await build({
     entryPoints: [pathOf(module)],
@@ -19,6 +19,11 @@ export async function inChromium<Measured, Result>(
   const browser = await launchBrowser();
   try {
     const page = await browser.newPage();
+    // For a module that talks to a server on loopback. An older Chromium neither knows nor needs it.
+    await page
+      .context()
+      .grantPermissions(['local-network-access'])
+      .catch(() => undefined);
     await page.route('**/*', (route) => route.fulfill({ contentType: 'text/html', body: '' }));
     await page.route('**/page.js', (route) =>
       route.fulfill({ contentType: 'text/javascript', body: outputFiles[0]?.text ?? '' }),
@@ -27,7 +32,9 @@ export async function inChromium<Measured, Result>(
       route.fulfill({ path: pathOf('../../wasm/dist/sotto.wasm') }),
     );
     await page.goto('http://localhost/');
-    return await use(() => page.evaluate<Measured>("import('/page.js').then((page) => page.measure())"));
+    return await use((input) =>
+      page.evaluate<Measured>(`import('/page.js').then((page) => page.measure(${JSON.stringify(input)}))`),
+    );
   } finally {
     await browser.close();
   }

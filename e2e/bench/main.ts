@@ -7,6 +7,7 @@ const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = 
   'lossy-call': async () => ({ run: isolated(new URL('./lossy-call.ts', import.meta.url)) }),
   crowd: () => import('./crowd.ts'),
   messages: () => import('./messages.ts'),
+  mail: () => import('./mail.ts'),
   cluster: () => import('./cluster.ts'),
   helpers: () => import('./helpers.ts'),
   pir: () => import('./pir.ts'),

@@ -1,5 +1,6 @@
 /** The operator's model files, and the server's view of them, which follows them as they are replaced. */
 import { subtle } from 'node:crypto';
+import { statSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { encodeHead } from '@sotto/shared/mail/filter/layout';
@@ -48,6 +49,16 @@ export async function serveModel(model: Model, file: Uint8Array): Promise<Served
   return { model, digest: await sha256(file), head, headDigest: await sha256(head) };
 }
 
+/** It changes when the file does, and is empty if there is none. A trip to the thread pool would cost far more. */
+function versionOf(path: string): string {
+  try {
+    const found = statSync(path, { throwIfNoEntry: false });
+    return found ? `${found.ino} ${found.size} ${found.ctimeMs}` : '';
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
 /** One file. If it is replaced by one that can't be read, the last good model stays in use. */
 export class ModelFile {
   readonly #path: string;
@@ -62,11 +73,8 @@ export class ModelFile {
     this.#refused = refused;
   }
 
-  async current(): Promise<ServedModel | undefined> {
-    const version = await stat(this.#path).then(
-      ({ ino, size, ctimeMs }) => `${ino} ${size} ${ctimeMs}`,
-      ({ code }: NodeJS.ErrnoException) => (code === 'ENOENT' ? '' : `${code}`),
-    );
+  current(): Promise<ServedModel | undefined> {
+    const version = versionOf(this.#path);
     if (version !== this.#version) {
       this.#version = version;
       this.#served = version ? this.#served.then((last) => this.#load(last)) : Promise.resolve(undefined);

@@ -41,6 +41,13 @@ interface Grant {
   readonly seed: Uint8Array;
 }
 
+interface Key {
+  /** What it was derived from. */
+  readonly name: string;
+  readonly seed: Uint8Array;
+  readonly id: Uint8Array;
+}
+
 const DONE: FilterReply = { type: 'done' };
 const data = (bytes: Uint8Array): FilterReply => ({ type: 'data', bytes });
 const outOfTurn = (type: string): Rejection => new Rejection(CLOSE.badFrame, `${type} came out of turn`);
@@ -51,6 +58,8 @@ export const downloadBytes = ({ head, model }: ServedModel): number =>
 
 export class FilterSession {
   readonly #provider: Provider;
+  /** The last of each kind, which the next run most likely has too. */
+  readonly #keys: Partial<Record<Model['kind'], Key>> = {};
   #account: Uint8Array | undefined;
   #grant: Grant | undefined;
   /** While the client's circuit is awaited. */
@@ -129,11 +138,16 @@ export class FilterSession {
     if (!served) return { type: 'refused', obstacle: 'no-model' };
     const secret = await this.#provider.spend(account, kind);
     if (!secret) return { type: 'refused', obstacle: 'quota' };
-    // Two models under one key would give away their difference.
-    const seed = derive(secret, 'mail model key', [served.digest]);
-    this.#grant = { served, seed };
-    const keyId = derive(seed, 'mail model key id', [], ID_BYTES);
-    return { type: 'grant', headId: served.headDigest.subarray(0, ID_BYTES), keyId };
+    const name = Buffer.concat([secret, served.digest]).toString('hex');
+    let key = this.#keys[kind];
+    if (key?.name !== name) {
+      // Two models under one key would give away their difference.
+      const seed = derive(secret, 'mail model key', [served.digest]);
+      key = { name, seed, id: derive(seed, 'mail model key id', [], ID_BYTES) };
+      this.#keys[kind] = key;
+    }
+    this.#grant = { served, seed: key.seed };
+    return { type: 'grant', headId: served.headDigest.subarray(0, ID_BYTES), keyId: key.id };
   }
 
   /** The reply is the same whatever came out, or a client could use the shared topic key as an oracle. */
