@@ -6,6 +6,7 @@ import { runParts } from './lib/parts.mjs';
 import { buildDir, npmBin } from './lib/paths.mjs';
 import { main, succeeds } from './lib/process.mjs';
 import { ensureChromium } from './setup/chromium.mjs';
+import { ensureDovecot } from './setup/dovecot.mjs';
 import { ensureFirefox } from './setup/firefox.mjs';
 import { ensureNats } from './setup/nats.mjs';
 import { checkPrerequisites } from './setup/prerequisites.mjs';
@@ -37,7 +38,8 @@ const SUITES = {
   sanitizers: () => googleTest('sanitized'),
   async unit() {
     await build([...PRODUCT, 'speech']);
-    return succeeds(npmBin('vitest'), ['run'], await programs());
+    const env = { ...(await programs()), SOTTO_DOVECOT: await ensureDovecot() };
+    return succeeds(npmBin('vitest'), ['run'], env);
   },
   async browser() {
     await build([...PRODUCT, 'speech']);

@@ -8,10 +8,8 @@ import { join } from 'node:path';
 import { ImapFlow } from 'imapflow';
 import { expect, onTestFinished } from 'vitest';
 
-const DEBIAN_PROGRAM = '/usr/sbin/dovecot';
-/** Empty if there is none. */
-export const DOVECOT: string =
-  process.env.SOTTO_DOVECOT ?? (existsSync(DEBIAN_PROGRAM) ? DEBIAN_PROGRAM : '');
+const PROGRAM = process.env.SOTTO_DOVECOT || '/usr/sbin/dovecot';
+export const HAS_DOVECOT: boolean = existsSync(PROGRAM);
 const AUTH = { user: 'sotto', pass: 'only-for-this-test' };
 
 async function freePort(): Promise<number> {
@@ -74,17 +72,23 @@ export async function testDovecot() {
   const starts = () => readFileSync(join(dir, 'log'), 'utf8').split('starting up').length;
   const start = async () => {
     const before = starts();
-    const started = spawn(DOVECOT, ['-F', '-c', join(dir, 'dovecot.conf')], { stdio: 'inherit' });
+    const started = spawn(PROGRAM, ['-F', '-c', join(dir, 'dovecot.conf')], {
+      stdio: 'inherit',
+      detached: true,
+    });
     child = started;
     await expect.poll(() => starts() > before || started.exitCode !== null, { timeout: 60_000 }).toBe(true);
     expect(started.exitCode, 'Dovecot has ended').toBeNull();
   };
   const stop = async () => {
-    if (child?.kill()) await once(child, 'exit');
+    // Its whole group, since its sessions would outlive it by half a minute.
+    if (child?.pid && child.exitCode === null && process.kill(-child.pid, 'SIGKILL'))
+      await once(child, 'exit');
     child = undefined;
   };
-  onTestFinished(async () => {
+  onTestFinished(async ({ task }) => {
     await stop();
+    if (task.result?.state === 'fail') console.error(readFileSync(join(dir, 'log'), 'utf8'));
     rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
   });
   await start();

@@ -61,7 +61,7 @@ test('a folder gives its mails, mboxes and Maildirs, but not a Maildir’s other
     'a.eml': mail(`One\n${mbox(['quoted'])}`),
     'b.mbox.gz': gzipSync(mbox(['Two', 'Three'])),
     'c/cur/1:2,S': mail('Four'),
-    'c/new/2': mail('Five'),
+    'c/new/2': mail('Five').replaceAll('\n', '\r'),
     'c/tmp/3': mail('Half written'),
     'c/.Junk/cur/4': mail('Spam'),
     'c/dovecot-uidlist': '3 V1',

@@ -6,7 +6,7 @@ import type { ImapFlow } from 'imapflow';
 import { describe, expect, test } from 'vitest';
 import { ImapStore } from '../../src/mail/post/imap-store.ts';
 import { scratch } from '../support.ts';
-import { DOVECOT, testDovecot } from './dovecot.ts';
+import { HAS_DOVECOT, testDovecot } from './dovecot.ts';
 import { clearMail, DOMAIN, filler, letter, newUser, open, postServer, smtp } from './post-rig.ts';
 
 const FOLDER = 'Sotto-ada=l';
@@ -21,7 +21,7 @@ async function contents(client: ImapFlow) {
   }));
 }
 
-describe.skipIf(!DOVECOT)('with Dovecot', () => {
+describe.skipIf(!HAS_DOVECOT)('with Dovecot', () => {
   test('mail is kept there encrypted and marked, and reading it changes nothing', async () => {
     const dovecot = await testDovecot();
     const server = await postServer({ ...DOMAIN, ...dovecot.settings, mailQuotaMib: 2 });

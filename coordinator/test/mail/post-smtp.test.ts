@@ -1,9 +1,11 @@
 /** Mail from outside, by a real SMTP client and by hand. */
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { connect as connectTls } from 'node:tls';
 import { MAX_RECIPIENTS } from '@sotto/shared/mail/api';
 import { MAX_MAIL_BYTES, MAX_MIME_DEPTH } from '@sotto/shared/mail/mime/limits';
 import { generateMailKey } from '@sotto/shared/mail/pgp/keys';
@@ -17,7 +19,9 @@ import {
   SmtpGate,
 } from '../../src/mail/post/smtp-gate.ts';
 import type { Journal } from '../../src/storage/journal.ts';
+import { selfSigned } from '../../src/tls.ts';
 import { smtpSink } from '../smtp-sink.ts';
+import { scratch } from '../support.ts';
 import {
   clearMail,
   DOMAIN,
@@ -159,6 +163,18 @@ test('a 250 waits for every copy, and the sender’s next try makes no second on
   expect((await open(bob, id)).mail.text.trim()).toBe(text.replaceAll('\r', '').trim());
   expect(await smtp(server, [ada.address], clearMail(filler(600_000)))).toMatch(/^452/);
   expect(await smtp(server, [ada.address], clearMail('Said to be long'), 900_000)).toMatch(/^452/);
+});
+
+test('STARTTLS shows the server’s own certificate', async () => {
+  const dir = scratch();
+  const { cert } = await selfSigned(dir, ['127.0.0.1']);
+  const pem = join(dir, 'lan.pem');
+  const { say, socket } = await dialogue(await postServer({ ...DOMAIN, tlsCert: pem, tlsKey: pem }));
+  expect(await say('STARTTLS')).toMatch(/^220/);
+  const secure = connectTls({ socket, rejectUnauthorized: false });
+  await once(secure, 'secureConnect');
+  expect(secure.getPeerCertificate().fingerprint256).toBe(new X509Certificate(cert).fingerprint256);
+  secure.destroy();
 });
 
 test('a port that is taken is reported with the setting to change', async () => {

@@ -2,10 +2,6 @@
  * From a parsed mail to the counts of its hashed features, which is all that a classifier sees. Training and the
  * browser must agree to the bit, so any change here needs a new `MODEL_VERSION`. The time is linear in the text.
  */
-import { sha256 } from '@noble/hashes/sha2.js';
-import { bytesToHex } from '@noble/hashes/utils.js';
-import { u8, u32 } from '../bytes.ts';
-import { labelled } from '../keys.ts';
 import { type Features, MAX_MAIL_FEATURES } from './filter/model.ts';
 import type { ParsedMail } from './mime/parse.ts';
 
@@ -87,10 +83,4 @@ export function featuresOf({ subject, from, text, html = '', attachments }: Mail
   for (const { name, type } of attachments.slice(0, MAX_ATTACHMENTS)) add('attachment:', `${type} ${name}`);
   const hashes = Uint32Array.from(counts.keys()).sort();
   return { hashes, counts: Uint8Array.from(hashes, (hash) => levelOf(counts.get(hash) as number)) };
-}
-
-/** Names a mail's content, in hex. Mails that no model can tell apart have the same digest. */
-export function contentDigest({ hashes, counts }: Features): string {
-  const fields = [...hashes].flatMap((hash, at) => [u32(hash), u8(counts[at] as number)]);
-  return bytesToHex(sha256(labelled('mail content', fields)));
 }

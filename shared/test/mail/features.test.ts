@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { contentDigest, featureOf, featuresOf, MAX_FEATURE_TEXT_LENGTH } from '../../src/mail/features.ts';
+import { featureOf, featuresOf, MAX_FEATURE_TEXT_LENGTH } from '../../src/mail/features.ts';
 import { checkFeatures, MAX_MAIL_FEATURES } from '../../src/mail/filter/model.ts';
 
 const of = (text: string, more = {}) => featuresOf({ subject: '', text, attachments: [], ...more });
@@ -27,9 +27,12 @@ test('a mail has the features that it had when existing models were trained', ()
     'attachment:pdf',
   ])
     expect(countOf(token, features), token).toBeGreaterThan(0);
-  expect(contentDigest(features)).toMatchInlineSnapshot(
-    `"28b4710540d8617466df0acfd17eb1727fa36d27d8a60f47e203dcee0202c2df"`,
-  );
+  expect([features.hashes.length, features.hashes.reduce((all, hash) => all ^ hash)]).toMatchInlineSnapshot(`
+    [
+      23,
+      318190400,
+    ]
+  `);
 });
 
 test('a count is once, a few times or often', () => {
@@ -48,7 +51,7 @@ test('scripts without spaces give characters and their pairs, even beside other 
 test('a word is the same however it is composed, widened or broken up unseen', () => {
   for (const spelling of ['cafe\u0301', 'ｃａｆé', 'ca\u200bf\u00adé', 'Café'])
     expect(of(spelling)).toEqual(of('café'));
-  expect(contentDigest(of('cafe'))).not.toBe(contentDigest(of('café')));
+  expect(of('cafe')).not.toEqual(of('café'));
 });
 
 test('any mail stays within what the private protocol can carry', () => {

@@ -1,5 +1,6 @@
 /** Gathers labelled mail as features, each distinct mail once, and counts what had to be left out. */
-import { contentDigest, featuresOf } from '@sotto/shared/mail/features';
+import { createHash } from 'node:crypto';
+import { featuresOf } from '@sotto/shared/mail/features';
 import type { Features } from '@sotto/shared/mail/filter/model';
 import { MailLimitError } from '@sotto/shared/mail/mime/limits';
 import { headerOf, parseMail } from '@sotto/shared/mail/mime/parse';
@@ -33,7 +34,7 @@ export class Examples {
 
   /** Without `held`, the content decides, so a mail is on the same side in every run. */
   add(features: Features, label: number, held?: boolean): void {
-    const digest = contentDigest(features);
+    const digest = createHash('sha256').update(features.hashes).update(features.counts).digest('hex');
     if (features.hashes.length === 0) this.#omit('without words');
     else if (!this.#found.has(digest)) {
       this.#features += features.hashes.length;

@@ -44,12 +44,16 @@ export async function namesIn(folder: string): Promise<string[]> {
   return maildir ? names.filter((name) => name === 'cur' || name === 'new') : names;
 }
 
-/** As Latin-1, in which each character is a byte. */
-function chunksOf(path: string): AsyncIterable<string> {
+/** As Latin-1, in which each character is a byte. Old Mac programs end their lines with a CR alone. */
+async function* chunksOf(path: string): AsyncIterable<string> {
   const file = createReadStream(path);
   // An error reaches the reader through the last stream.
   const bytes = path.endsWith('.gz') ? pipeline(file, createGunzip(), () => undefined) : file;
-  return bytes.setEncoding('latin1');
+  let crAlone: boolean | undefined;
+  for await (const chunk of bytes.setEncoding('latin1') as AsyncIterable<string>) {
+    crAlone ??= /\r./s.test(chunk) && !chunk.includes('\n');
+    yield crAlone ? chunk.replaceAll('\r', '\n') : chunk;
+  }
 }
 
 /** Whole lines with their ends, a chunk's worth at a time. One that no mail could hold comes in parts. */

@@ -3,7 +3,7 @@ import { parentPort } from 'node:worker_threads';
 import type { MailProblem } from '@sotto/shared/mail/api';
 import { MailLimitError } from '@sotto/shared/mail/mime/limits';
 import { parseMail } from '@sotto/shared/mail/mime/parse';
-import { sealOnArrival } from '@sotto/shared/mail/pgp/arrival';
+import { type Arrival, sealOnArrival } from '@sotto/shared/mail/pgp/arrival';
 import { checkPublicKey } from '@sotto/shared/mail/pgp/keys';
 import { PostRefusal } from './refusal.ts';
 import { checkSubmission } from './submission.ts';
@@ -42,5 +42,7 @@ parentPort?.on('message', async ({ job, args }: JobRequest) => {
     (result): JobReply => ({ result }),
     (error: unknown) => replyTo(job, error),
   );
-  parentPort?.postMessage(reply);
+  // Handed over, so that the event loop needn't copy it.
+  const mail = job === 'seal' && 'result' in reply ? (reply.result as Arrival).mail : undefined;
+  parentPort?.postMessage(reply, mail ? [mail.buffer as ArrayBuffer] : []);
 });
