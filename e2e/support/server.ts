@@ -13,6 +13,8 @@ export class Server {
   readonly dataDir: string = mkdtempSync(join(tmpdir(), 'sotto-'));
   /** What it has written to standard error, a line each. */
   readonly log: string[] = [];
+  /** The same for standard output. */
+  readonly output: string[] = [];
   url = '';
   #process: ChildProcess | undefined;
 
@@ -43,7 +45,9 @@ export class Server {
     this.#process = child;
     createInterface(child.stderr).on('line', (line) => this.log.push(line));
     this.url = await new Promise((resolve, reject) => {
-      createInterface(child.stdout).once('line', (line) => resolve(line.slice(line.indexOf('http'))));
+      createInterface(child.stdout)
+        .on('line', (line) => this.output.push(line))
+        .once('line', (line) => resolve(line.slice(line.indexOf('http'))));
       child.once('close', (code) =>
         reject(new Error(`sotto serve ended with ${code}:\n${this.log.join('\n')}`)),
       );

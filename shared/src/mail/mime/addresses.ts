@@ -12,8 +12,9 @@ export function isAddress(text: string): boolean {
 export function readRecipients(typed: string): MailAddress[] {
   const separated = typed
     .replace(/\bmailto:/gi, '')
-    .replace(/"(?:\\.|[^"\\])*"|(?<=@[\w.-]{1,253}>?)\s+(?![\s<(])|[\r\n]/g, (found) =>
-      found.startsWith('"') ? found : ',',
+    .replace(
+      /"(?:\\.|[^"\\])*"|(?<=@[\w.-]{1,253}>)\s*(?![\s(])|(?<=@[\w.-]{1,253})\s+(?![\s<(])|[\r\n]/g,
+      (found) => (found.startsWith('"') ? found : ','),
     );
   return mailboxes(addressParser(separated)).map((recipient) => {
     if (isAddress(recipient.address)) return recipient;

@@ -1,9 +1,14 @@
-/** Text that comes without a MIME label of its own: raw 8-bit headers, and the inside of inline OpenPGP. */
+/** Mends the text that the parser would get wrong: unlabelled 8-bit headers, and characters cut between encoded words. */
 import { concatBytes, utf8ToBytes } from '@noble/hashes/utils.js';
-import { base64, utf8 } from '@scure/base';
+import { base64, base64nopad, utf8 } from '@scure/base';
 import { decodeWords } from 'postal-mime';
-import { byteText, contentTypeOf, partsOf, splitEntity } from './entity.ts';
-import { MAX_HEADER_BYTES } from './limits.ts';
+import { byteText, contentTypeOf, partsOf, splitEntity, textBytes } from './entity.ts';
+import { MAX_HEADER_BYTES, MAX_MIME_DEPTH } from './limits.ts';
+
+const ESCAPE = '\x1b';
+const WORD = /=\?[^?\s]+\?([bq])\?([^?\s]*)\?=/gi;
+/** Two or more encoded words in one character set, with only folding between them. */
+const RUN = /=\?([^?\s]+)\?[bq]\?[^?\s]*\?=(?:(?:\r?\n(?=[ \t])|[ \t])*=\?\1\?[bq]\?[^?\s]*\?=)+/gi;
 
 function isUtf8(bytes: Uint8Array): boolean {
   try {
@@ -19,22 +24,57 @@ export function likelyCharset(bytes: Uint8Array, nearby: string | undefined): st
   return nearby && !/^utf/i.test(nearby) ? nearby : 'windows-1252';
 }
 
+/** The entity with its own headers mended. */
+export function withMendedHead(entity: Uint8Array): Uint8Array {
+  const { head } = splitEntity(entity);
+  if (head.length > MAX_HEADER_BYTES) return entity;
+  const text = byteText(head);
+  const mended = inUtf8(text, entity).replace(RUN, asOneWord);
+  return mended === text ? entity : concatBytes(textBytes(mended), entity.subarray(head.length));
+}
+
+/** The same for all its parts, whose headers name the files. Give it only mail that is within the limits. */
+export function withMendedParts(entity: Uint8Array, depth = 0): Uint8Array {
+  const pieces: Uint8Array[] = [];
+  let end = 0;
+  for (const part of depth < MAX_MIME_DEPTH ? partsOf(entity) : []) {
+    const start = part.byteOffset - entity.byteOffset;
+    pieces.push(entity.subarray(end, start), withMendedParts(part, depth + 1));
+    end = start + part.length;
+  }
+  return withMendedHead(concatBytes(...pieces, entity.subarray(end)));
+}
+
+function encodedWord(charset: string, bytes: string): string {
+  return `=?${charset}?B?${base64.encode(textBytes(bytes))}?=`;
+}
+
 /** Old programs wrote headers in the body's character set, unlabelled. The parser alone would take them for Western. */
-export function withUtf8Headers(raw: Uint8Array): Uint8Array {
-  const { head } = splitEntity(raw);
-  if (head.length > MAX_HEADER_BYTES || !head.some((byte) => byte >= 0x80 || byte === 0x1b)) return raw;
-  const [first] = partsOf(raw);
-  const charset = likelyCharset(head, contentTypeOf(first?.subarray(0, MAX_HEADER_BYTES) ?? raw).charset);
-  if (charset === 'utf-8') return raw;
-  let at = 0;
-  const lines = byteText(head)
-    .split(/(?<=\n)/)
-    .map((line) => {
-      const text = line.replace(/\r?\n$/, '');
-      const bytes = head.subarray(at, at + text.length);
-      at += line.length;
-      if (!/[^\t -~]/.test(text)) return line;
-      return decodeWords(`=?${charset}?B?${base64.encode(bytes)}?=`) + line.slice(text.length);
-    });
-  return concatBytes(utf8ToBytes(lines.join('')), raw.subarray(head.length));
+function inUtf8(head: string, entity: Uint8Array): string {
+  const isRaw = (text: string): boolean => /[\x80-\xff]/.test(text) || text.includes(ESCAPE);
+  if (!isRaw(head)) return head;
+  const [first = entity] = partsOf(entity.subarray(0, MAX_HEADER_BYTES));
+  const charset = likelyCharset(textBytes(head), contentTypeOf(first).charset);
+  if (charset === 'utf-8') return head;
+  return head.replace(/[^\r\n]+/g, (line) =>
+    isRaw(line) ? byteText(utf8ToBytes(decodeWords(encodedWord(charset, line)))) : line,
+  );
+}
+
+/** RFC 2047 forbids cutting a character between words, and many programs do. */
+function asOneWord(run: string, charset: string): string {
+  try {
+    const words = Array.from(run.matchAll(WORD), ([, encoding, text = '']) =>
+      encoding?.toUpperCase() === 'B'
+        ? byteText(base64nopad.decode(text.replaceAll('=', '')))
+        : text
+            .replaceAll('_', ' ')
+            .replace(/=([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16))),
+    );
+    // Each word of ISO-2022-JP shifts back to ASCII, and two shifts in a row are an error.
+    return encodedWord(charset, words.join('').replaceAll(`${ESCAPE}(B${ESCAPE}`, ESCAPE));
+  } catch {
+    // The parser is more lenient with bad base64.
+    return run;
+  }
 }

@@ -1,7 +1,7 @@
 /** Turns the bytes of a mail into decoded headers, text and files, within the limits. It knows nothing of OpenPGP. */
 import { bytesToHex, randomBytes } from '@noble/hashes/utils.js';
 import PostalMime, { type Address, type Attachment, type Email } from 'postal-mime';
-import { withUtf8Headers } from './charsets.ts';
+import { withMendedHead, withMendedParts } from './charsets.ts';
 import { splitEntity, withHeader } from './entity.ts';
 import {
   checkMailSize,
@@ -65,7 +65,10 @@ const LIMIT_OF_CODE: Record<string, MailLimit> = {
 /** Throws only `MailLimitError`: anything within the limits is read as well as it can be. */
 export async function parseMail(raw: Uint8Array, maxBytes = MAX_MAIL_BYTES): Promise<ParsedMail> {
   checkMailSize(raw, maxBytes);
-  const email = await parseWithinLimits(withUtf8Headers(withoutByteOrderMark(raw)));
+  const entity = withoutByteOrderMark(raw);
+  let email = await parseWithinLimits(withMendedHead(entity));
+  if (email.attachments.some(({ filename }) => filename?.includes('\ufffd')))
+    email = await parseWithinLimits(withMendedParts(entity));
   const date = Date.parse(email.date ?? '');
   return {
     headers: email.headers.map(({ key, value }) => ({ name: key.trim(), value })),
