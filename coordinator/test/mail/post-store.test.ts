@@ -5,6 +5,7 @@ import { MAIL_PAGE_ENTRIES, MAX_MAILS } from '@sotto/shared/mail/api';
 import { generateMailKey } from '@sotto/shared/mail/pgp/keys';
 import { expect, onTestFinished, test } from 'vitest';
 import { ABANDONED_MS, DatabaseStore, PIECE_BYTES } from '../../src/mail/post/database-store.ts';
+import { Accounts } from '../../src/storage/accounts.ts';
 import { openDatabase } from '../../src/storage/database.ts';
 import { type Apply, MAX_CHANGE_BYTES } from '../../src/storage/journal.ts';
 import { eventually, testNats } from '../cluster/support.ts';
@@ -24,6 +25,7 @@ const piece = (id: number, version = '01', bytes = '00000002') =>
 function rig() {
   const database = openDatabase(scratch());
   onTestFinished(() => void database.close());
+  new Accounts(database).add(OWNER.accountKey, 0);
   const kinds = new Map<string, Apply<unknown>>();
   const clock = { nowMs: 1000 };
   const register = (kind, apply) => {
@@ -57,6 +59,12 @@ test('the list comes in pages, in order, and a mailbox holds only so many', asyn
   expect(ids).toEqual([...Array(MAIL_PAGE_ENTRIES + 1).keys()]);
   database.prepare('UPDATE mail_usage SET mails = ?').run(MAX_MAILS - 1);
   expect([apply(piece(5000)), apply(piece(5001))]).toEqual(['added', 'mailbox-full']);
+});
+
+test('mail that comes too late for its account is not stored', () => {
+  const { apply, database, count } = rig();
+  database.exec('DELETE FROM accounts');
+  expect([apply(piece(1)), count('mail_items')]).toEqual(['lost', 0]);
 });
 
 test('removed and abandoned mail is erased and gives its room back, and other mail stays', async () => {

@@ -49,6 +49,7 @@ function statementsOf(database: Database) {
     ),
     find: database.prepare<[Uint8Array, string], Item>(`${ITEMS} AND id = ?`),
     usage: database.prepare<[Uint8Array], Usage>('SELECT bytes, mails FROM mail_usage WHERE account_key = ?'),
+    account: database.prepare('SELECT 1 FROM accounts WHERE public_key = ?'),
     begin: database.prepare(
       `INSERT INTO mail_items (id, account_key, state, source, sealed, bytes, received_ms)
        VALUES (?, ?, 'arriving', ?, ?, ?, ?)`,
@@ -207,6 +208,8 @@ export class DatabaseStore implements MailStore {
     const [quotaBytes, storeBytes, start, data] = [input.u48(), input.u48(), input.u32(), input.rest()];
     if (start + data.length > bytes) throw new FormatError('a piece reaches past the end of its mail');
     if (start === 0) {
+      // Nothing would ever erase the mail of an account that was removed while it was being encrypted.
+      if (!this.#sql.account.get(accountKey)) return 'lost';
       const used = this.#usage(accountKey);
       if (used.bytes + bytes > quotaBytes || used.mails >= MAX_MAILS) return 'mailbox-full';
       if (this.storedBytes + bytes > storeBytes) return 'store-full';
