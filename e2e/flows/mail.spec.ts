@@ -76,7 +76,7 @@ test('mail from GnuPG is read, GnuPG reads the reply, and HTML mail loads nothin
     await ana.button('Send').click();
     await expect.poll(() => relayed.length).toBe(1);
     const { text, status } = ben.decrypt(relayed[0].message);
-    expect(status).toMatch(/GOODSIG \w+ Ana <ana@example.org>[\s\S]*DECRYPTION_OKAY/);
+    expect(status).toMatch(/GOODSIG \w+ <ana@example.org>[\s\S]*DECRYPTION_OKAY/);
     expect(await parseMail(Buffer.from(text))).toMatchObject({
       subject: 'Re: 会議',
       text: expect.stringMatching(/^Danke schön\n[\s\S]*> Grüße aus Köln/),

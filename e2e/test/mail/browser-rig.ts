@@ -123,7 +123,7 @@ function resolvers() {
 
 export async function browserOf(server: PostServer, name: string, options?: BrowserOptions) {
   const browser = await browserAt(server, options);
-  await browser.actions.claim(name, name);
+  await browser.actions.claim(name);
   await browser.actions.check();
   browser.trace.length = 0;
   return { ...browser, address: `${name}@example.org` };

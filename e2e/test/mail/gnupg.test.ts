@@ -168,6 +168,16 @@ describe('ciphertext', () => {
     });
   });
 
+  test('that is only called so is encrypted on arrival', async () => {
+    const signed = ben.run(['--sign', '--armor'], 'in the clear');
+    for (const part of ['in the clear', `-----BEGIN PGP MESSAGE-----\n${'a: '.repeat(600)}`, signed])
+      expect((await sealOnArrival(joined(HEAD, encryptedPart(part)), ana.publicKey)).arrivedUnencrypted).toBe(
+        true,
+      );
+    const mail = joined(HEAD, sealed(LATIN, '--comment', 'A comment'));
+    expect(await sealOnArrival(mail, ana.publicKey)).toEqual({ mail, arrivedUnencrypted: false });
+  });
+
   test('for another key says so', async () => {
     expect((await read(joined(HEAD, encryptedPart(ben.encrypt('\r\nx', BEN))))).problem).toMatch(
       /key that you don’t have/,

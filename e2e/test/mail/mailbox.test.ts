@@ -16,6 +16,7 @@ import {
 } from '../../../coordinator/test/mail/post-rig.ts';
 import { HAM_TEXTS, SPAM_TEXTS } from '../../../coordinator/test/mail/tiny-models.ts';
 import { smtpSink } from '../../../coordinator/test/smtp-sink.ts';
+import { MAX_TRIES } from '../../../web-client/src/mail/receiver.ts';
 import { checkPortableMail } from '../../../web-client/src/mail/store.ts';
 import { encryptedPart, joined } from '../../support/gnupg.ts';
 import { type BrowserOptions, browserAt, browserOf } from './browser-rig.ts';
@@ -146,7 +147,7 @@ describe('keys', () => {
     expect(await ben.newest()).toMatchObject({ text: 'See you at lunch\n', signature: 'good' });
     expect(ben.view().account?.fingerprint).not.toBe(ben.view().fingerprint);
 
-    await ben.actions.newOwnKey('Ben');
+    await ben.actions.newOwnKey();
     await ben.actions.send(await ben.draft({ to: ana.address }), 'Ben', []);
     const after = await ana.newest();
     expect(after.signature).toBe('unaccepted-key');
@@ -225,6 +226,17 @@ describe('sending', () => {
       unquoted: true,
     });
   });
+});
+
+test('a mail that was begun again and again, and never finished, is set aside', async () => {
+  const { mail = new Map() } = unpackExport(readFileSync(new URL('export-v2.bin', import.meta.url)));
+  for (const [name, record] of mail) {
+    if (name.startsWith('mail/')) mail.set(name, { ...record, summary: undefined, tries: MAX_TRIES });
+  }
+  const { actions } = await browserAt(await postServer(DOMAIN), { records: mail });
+  await expect
+    .poll(async () => (await actions.list('inbox', '', 1))[0]?.summary.problem)
+    .toMatch(/stopped each time/);
 });
 
 describe('an export', () => {

@@ -15,7 +15,7 @@ import {
   mergeKeys,
   readPublicKeys,
 } from '@sotto/shared/mail/pgp/keys';
-import { type OpenedMail, readMail } from '@sotto/shared/mail/pgp/read';
+import { decryptMail, type OpenedMail, readMail } from '@sotto/shared/mail/pgp/read';
 import { writeMail } from '@sotto/shared/mail/pgp/write';
 import { indexWords } from './search.ts';
 import type { ShownMail, Summary } from './types.ts';
@@ -37,7 +37,7 @@ function listed({ name, address }: MailAddress): MailAddress {
 }
 
 async function digest(raw: Uint8Array, privateKeys: readonly string[]): Promise<Digested> {
-  const { mail, encryption, problem, plaintext } = await readMail(raw, { privateKeys, keysOf: () => [] });
+  const { mail, encryption, problem, plaintext } = await decryptMail(raw, privateKeys);
   const people = [...(mail.from ? [mail.from] : []), ...mail.to, ...mail.cc];
   const opening = mail.text.slice(0, 10 * PREVIEW_LENGTH).replace(/^>.*/gm, '');
   return {

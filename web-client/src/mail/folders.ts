@@ -48,6 +48,10 @@ export class Folders {
     return this.#records.has(id) || this.#gone.has(id);
   }
 
+  tries(id: string): number {
+    return this.#records.get(id)?.tries ?? 0;
+  }
+
   get(id: string): ListedMail {
     const record = this.#records.get(id);
     if (!record?.summary) throw new Refusal(GONE);
@@ -101,7 +105,7 @@ export class Folders {
   async describe(id: string, { summary, words }: Digested): Promise<void> {
     if (!this.#records.has(id)) return;
     void this.#index?.then((index) => index.set(id, words));
-    await this.change(id, { summary }, [[`words/${id}`, words]]);
+    await this.change(id, { summary, tries: 0 }, [[`words/${id}`, words]]);
   }
 
   async remove(ids: readonly string[]): Promise<void> {

@@ -4,6 +4,7 @@ import { isMailName } from '@sotto/shared/mail/address';
 import type { MailAccount } from '@sotto/shared/mail/api';
 import { type MailClient, MailRefusal } from '@sotto/shared/mail/client';
 import type { MailFilter } from '@sotto/shared/mail/filter/api';
+import { MAX_STORED_MAIL_BYTES } from '@sotto/shared/mail/mime/limits';
 import type { OwnMailKey } from '@sotto/shared/mail/pgp/keys';
 import { MAX_KEY_FILE_BYTES } from '@sotto/shared/mail/pgp/limits';
 import { checkPassphrase } from '@sotto/shared/portable/export-file';
@@ -55,7 +56,7 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
   });
   const receiver = new Receiver({ api, filter, desk, store, folders, keyring, clock, online: () => online });
   await desk.ready();
-  void receiver.describe(({ summary }) => !summary);
+  receiver.describe(({ summary }) => !summary);
 
   function requireOnline(): void {
     if (!online) throw new Refusal('You are offline. Go online, and try again.');
@@ -96,8 +97,15 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
     await keyring.addOwn(key);
     account = await api.claim(address.slice(0, address.lastIndexOf('@')), key.publicKey);
     await keyring.changeHead({ address, fingerprint: key.fingerprint });
-    void receiver.describe(({ summary, bytes }) => summary?.problem !== undefined && bytes > 0);
+    receiver.describe(
+      ({ summary, bytes }) => summary?.problem !== undefined && bytes <= MAX_STORED_MAIL_BYTES,
+    );
     void check();
+  }
+
+  /** The key has no name in it, since the server is not told the user's. */
+  async function publishNew(address: string): Promise<void> {
+    await publish(address, await desk.generateMailKey({ name: '', address }));
   }
 
   function ownAddress(): string {
@@ -112,6 +120,7 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
   }
 
   async function show(id: string): Promise<ShownMail> {
+    const { bytes, summary } = folders.get(id);
     const { mail, signature, offeredKeys, ...rest } = await present(id);
     const { from, to, cc, subject, date, text, attachments } = mail;
     const sender = from?.address ?? '';
@@ -125,7 +134,7 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
     return {
       ...rest,
       ...shown,
-      problem: folders.get(id).summary.problem ?? rest.problem,
+      problem: bytes > MAX_STORED_MAIL_BYTES ? summary.problem : rest.problem,
       signature: keyring.judge(sender, signature),
       newKey: sender === keyring.head.address ? undefined : (signer ?? unheld[0]),
     };
@@ -139,7 +148,7 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
       else filter.close();
     },
     check,
-    async claim(typed, shownName) {
+    async claim(typed) {
       requireOnline();
       account = await api.account();
       const name = typed.trim().toLowerCase().replace(`@${account.domain}`, '');
@@ -147,8 +156,7 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
       if (account.address) throw new MailRefusal('has-address');
       // Keys from earlier tries were never published.
       if (!keyring.head.address) await keyring.changeHead({ keys: [] });
-      const address = `${name}@${account.domain}`;
-      await publish(address, await desk.generateMailKey({ name: shownName, address }));
+      await publishNew(`${name}@${account.domain}`);
     },
 
     list: (folder, words, most) => folders.list(folder, words, most),
@@ -190,8 +198,7 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
       return sendDraft({ api, desk, drafts, folders, keyring }, id, shownName, unencryptedFor);
     },
 
-    newOwnKey: async (name) =>
-      publish(ownAddress(), await desk.generateMailKey({ name, address: ownAddress() })),
+    newOwnKey: async () => publishNew(ownAddress()),
     importOwnKey: async (file, passphrase) =>
       publish(ownAddress(), await desk.importOwnKey(await keyFile(file), passphrase, ownAddress())),
     async publishOwnKey() {

@@ -21,10 +21,14 @@ import type { Desk } from './desk.ts';
 import type { Folders } from './folders.ts';
 import type { Keyring } from './keyring.ts';
 import type { MailStore } from './store.ts';
-import type { MailRecord } from './types.ts';
+import type { MailRecord, Summary } from './types.ts';
 
 /** The time that the desk is given: once for each check, and then for each mail and each MiB. */
 export const DESK_MS = { check: 2000, mail: 150, mib: 2000 } as const;
+
+/** A mail that takes the tab down with it would otherwise do so at every start. */
+export const MAX_TRIES = 3;
+const GAVE_UP = 'Sotto stopped each time that it tried to open this mail.';
 
 export interface Clock {
   nowMs(): number;
@@ -50,6 +54,10 @@ interface Due {
   readonly topic: boolean;
 }
 
+function unreadable(problem: string): Summary {
+  return { to: [], subject: '', preview: '', attachments: 0, encryption: 'none', problem };
+}
+
 export class Receiver {
   status: FilterStatus | undefined;
   /** What last kept the spam filter from running. */
@@ -71,10 +79,12 @@ export class Receiver {
     }
   }
 
-  /** Decrypts stored mail in the background, without a run. It resolves when the desk has done so. */
-  describe(wanted: (record: MailRecord) => boolean): Promise<void> {
-    for (const { id } of this.#ports.folders.records.filter(wanted)) this.#handToDesk(id);
-    return this.#deskWork;
+  /** Decrypts stored mail in the background, without a run. */
+  describe(wanted: (record: MailRecord) => boolean): void {
+    for (const { id, verdict } of this.#ports.folders.records.filter(wanted)) {
+      if (verdict === 'due') this.#features.set(id, undefined);
+      this.#handToDesk(id);
+    }
   }
 
   async #fetchNew(): Promise<void> {
@@ -100,15 +110,7 @@ export class Receiver {
     const sent = entry.source === 'sent';
     const record: MailRecord = { ...entry, read: sent, verdict: 'unchecked' };
     if (entry.bytes > MAX_STORED_MAIL_BYTES) {
-      const { message: problem } = new MailLimitError('size');
-      const summary = {
-        to: [],
-        subject: '',
-        preview: '',
-        attachments: 0,
-        encryption: 'none',
-        problem,
-      } as const;
+      const summary = unreadable(new MailLimitError('size').message);
       await folders.add({ ...record, summary }, new Uint8Array());
       return undefined;
     }
@@ -184,7 +186,12 @@ export class Receiver {
   #handToDesk(id: string): void {
     const { desk, folders, keyring } = this.#ports;
     const work = async (): Promise<void> => {
-      const digested = await desk.digest(await folders.raw(id), keyring.privateKeys);
+      const tries = folders.tries(id);
+      await folders.change(id, { tries: tries + 1 });
+      const digested =
+        tries < MAX_TRIES
+          ? await desk.digest(await folders.raw(id), keyring.privateKeys)
+          : { summary: unreadable(GAVE_UP), words: '', features: NO_FEATURES };
       if (this.#features.has(id)) this.#features.set(id, digested.features);
       await folders.describe(id, digested);
     };

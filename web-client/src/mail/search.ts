@@ -5,7 +5,7 @@ export const MAX_INDEXED_LENGTH = 200_000;
 
 function wordsOf(text: string): string[] {
   // Normalising is slow on a long run of marks.
-  const tamed = text.replace(/\p{M}{30,}/gu, '');
+  const tamed = text.replace(/[\p{M}\uff9e\uff9f]{30,}/gu, '');
   const folded = tamed
     .normalize('NFKD')
     .replace(/[\u0300-\u036f]/g, '')

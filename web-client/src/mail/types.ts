@@ -22,6 +22,8 @@ export interface Summary {
 
 export interface MailRecord extends MailEntry {
   readonly summary?: Summary;
+  /** How often the desk has begun on it without finishing. */
+  readonly tries?: number;
   readonly read: boolean;
   /** The filter's. A mail is `unchecked` if there was no filter, or its answer is of no use. */
   readonly verdict: 'due' | 'spam' | 'ham' | 'unchecked';
@@ -136,7 +138,7 @@ export interface MailActions {
   /** Nothing is asked of the server while offline. */
   setOnline(online: boolean): Promise<void>;
   check(): Promise<void>;
-  claim(name: string, shownName: string): Promise<void>;
+  claim(name: string): Promise<void>;
 
   /** Newest first. With `words` it searches every folder. Like all up to `remove`, it makes no request. */
   list(folder: Folder, words: string, most: number): Promise<ListedMail[]>;
@@ -160,7 +162,7 @@ export interface MailActions {
   send(id: string, shownName: string, unencryptedFor: readonly string[]): Promise<SendResult>;
 
   /** Each makes a key the user's own and publishes it. Earlier ones stay, to read old mail. */
-  newOwnKey(shownName: string): Promise<void>;
+  newOwnKey(): Promise<void>;
   importOwnKey(file: Blob, passphrase: string): Promise<void>;
   publishOwnKey(): Promise<void>;
   /** The present key and the earlier ones. */

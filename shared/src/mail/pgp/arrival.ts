@@ -50,10 +50,10 @@ function isEncrypted(raw: Uint8Array, parsed: ParsedMail): boolean {
   const ciphertext = ciphertextOf(parsed);
   if (!ciphertext || contentTypeOf(raw).type !== 'multipart/encrypted') return false;
   // The first packet is enough, and reading the message would unpack one that is only compressed.
-  const start = /^\s*-----BEGIN PGP MESSAGE-----\s+(?:\S+: .*\s+)*([A-Za-z\d+/]{4})/.exec(
-    byteText(ciphertext.subarray(0, 2048)),
-  );
-  return packetTag(base64.decode(start?.[1] ?? '')) === openpgp.enums.packet.publicKeyEncryptedSessionKey;
+  const lines = byteText(ciphertext.subarray(0, 2048)).split('\n');
+  const [begin, data = ''] = lines.map((line) => line.trim()).filter((line) => line && !line.includes(':'));
+  const start = begin === '-----BEGIN PGP MESSAGE-----' ? /^[A-Za-z\d+/]{4}/.exec(data)?.[0] : undefined;
+  return packetTag(base64.decode(start ?? '')) === openpgp.enums.packet.publicKeyEncryptedSessionKey;
 }
 
 function bare(from: MailAddress | undefined): MailAddress[] {

@@ -46,35 +46,41 @@ export interface OpenedMail {
   readonly plaintext: Uint8Array;
 }
 
-type Peeled = Pick<OpenedMail, 'mail' | 'encryption' | 'headersProtected' | 'outside' | 'plaintext'> & {
-  readonly claims: readonly Claim[];
-};
+/** A mail whose signatures are yet to be checked. */
+export type Peeled = Omit<OpenedMail, 'signature' | 'offeredKeys'> & { readonly claims: readonly Claim[] };
 
 const NOTHING = new Uint8Array();
 
-/** It doesn't throw for anything in the mail. */
+/** Like `decryptMail`, it doesn't throw for anything in the mail. */
 export async function readMail(raw: Uint8Array, reader: Reader): Promise<OpenedMail> {
+  const { claims, ...peeled } = await decryptMail(raw, reader.privateKeys);
+  const { mail, outside, problem } = peeled;
+  const offeredKeys = problem
+    ? []
+    : await keysOffered({ ...mail, attachments: [...(outside ?? mail).attachments] });
+  const held = mail.from ? await reader.keysOf(mail.from.address) : [];
+  const keys = await Promise.all(held.map(parseKey));
+  // A mail's own copy of a held key is passed over, since it may be from before a revocation.
+  for (const { armored, fingerprint } of offeredKeys) {
+    if (!keys.some((key) => key.getFingerprint() === fingerprint)) keys.push(await parseKey(armored));
+  }
+  const signature = await checkClaims(claims, keys).catch((): SignatureState => ({ state: 'invalid' }));
+  return { ...peeled, signature, offeredKeys };
+}
+
+/** Enough for a list, a search and the filter. It spends no time on a stranger's keys and signatures. */
+export async function decryptMail(raw: Uint8Array, privateKeys: readonly string[]): Promise<Peeled> {
   try {
-    const { claims, ...peeled } = await peel(withoutByteOrderMark(raw), reader.privateKeys, true);
-    const { mail, outside } = peeled;
-    const offeredKeys = await keysOffered({ ...mail, attachments: [...(outside ?? mail).attachments] });
-    const held = mail.from ? await reader.keysOf(mail.from.address) : [];
-    const keys = await Promise.all(held.map(parseKey));
-    // A mail's own copy of a held key is passed over, since it may be from before a revocation.
-    for (const { armored, fingerprint } of offeredKeys) {
-      if (!keys.some((key) => key.getFingerprint() === fingerprint)) keys.push(await parseKey(armored));
-    }
-    return { ...peeled, signature: await checkClaims(claims, keys), offeredKeys };
+    return await peel(withoutByteOrderMark(raw), privateKeys, true);
   } catch (error) {
     const head = await parseHead(raw).catch(() => parseHead(NOTHING));
     return {
       mail: { ...head, text: '', html: undefined, attachments: [] },
       problem: error instanceof Refusal ? error.message : 'This mail is damaged, and can’t be shown.',
       encryption: 'none',
-      signature: { state: 'none' },
       headersProtected: false,
-      offeredKeys: [],
       plaintext: NOTHING,
+      claims: [],
     };
   }
 }

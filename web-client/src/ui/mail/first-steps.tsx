@@ -7,7 +7,7 @@ import type { JSX } from 'preact';
 import { mailActions } from '../../mail/index.ts';
 import type { MailView } from '../../mail/types.ts';
 import { protectStorage } from '../../shell/persistence.ts';
-import { useSession } from '../context.ts';
+
 import { useAction } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
 import { Form, TextField } from '../kit/fields.tsx';
@@ -17,12 +17,11 @@ import { ImportOwnKey, NewOwnKey } from './own-key.tsx';
 import { WHO_WRITES_TO_WHOM } from './wording.ts';
 
 export function ChooseAddress({ account }: { readonly account: MailAccount }): JSX.Element {
-  const { name: shownName } = useSession().state.value;
   const name = useSignal('');
   const action = useAction();
   const claim = (): void => {
     protectStorage();
-    action.run(() => mailActions().claim(name.value, shownName));
+    action.run(() => mailActions().claim(name.value));
   };
   return (
     <>
@@ -49,8 +48,7 @@ export function ChooseAddress({ account }: { readonly account: MailAccount }): J
         </Form>
       </Card>
       <Notice tone="calm" icon={Eye} title="Mail hides less">
-        {WHO_WRITES_TO_WHOM} Your provider is whoever runs this server. It, and those you write to, will also
-        see your name.
+        {WHO_WRITES_TO_WHOM} Your provider is whoever runs this server.
       </Notice>
     </>
   );

@@ -5,7 +5,7 @@ import type { JSX } from 'preact';
 import { mailActions } from '../../mail/index.ts';
 import type { MailView } from '../../mail/types.ts';
 import { download } from '../../shell/download.ts';
-import { useSession } from '../context.ts';
+
 import { useAction } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
 import { ConfirmedButton, Dialog } from '../kit/dialog.tsx';
@@ -68,14 +68,13 @@ export function ImportOwnKey(): JSX.Element {
 }
 
 export function NewOwnKey(): JSX.Element {
-  const { name } = useSession().state.value;
   return (
     <ConfirmedButton
       icon={KeyRound}
       label="Make a new key"
       title="Make a new key?"
       confirm="Replace my key"
-      onConfirm={() => mailActions().newOwnKey(name)}
+      onConfirm={() => mailActions().newOwnKey()}
     >
       {REPLACING}
     </ConfirmedButton>

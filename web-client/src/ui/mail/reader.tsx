@@ -140,7 +140,6 @@ function Actions({ mail, view }: { mail: Opened; view: MailView }): JSX.Element 
     toast(`Moved to ${folder === 'spam' ? 'your inbox' : 'spam'}. Your provider isn’t told.`);
     closePane();
   };
-  const saveOriginal = async (): Promise<void> => download('mail.eml', await actions.original(id));
   const others = [...mail.to, ...mail.cc].filter(({ address }) => address !== view.address).length;
   return (
     <div class="actions mail-actions">
@@ -174,12 +173,6 @@ function Actions({ mail, view }: { mail: Opened; view: MailView }): JSX.Element 
         It will be gone from this browser for good. Your provider isn’t told, and keeps its copy until you
         clear the server in the mail settings.
       </ConfirmedButton>
-      <Button
-        look="quiet"
-        icon={Download}
-        label="Save the original, as it is stored"
-        onClick={() => toastFailure(saveOriginal())}
-      />
     </div>
   );
 }
@@ -206,8 +199,19 @@ export function Reader({ id, view }: { readonly id: string; readonly view: MailV
     );
   }
   const { record } = mail;
+  const saveOriginal = async (): Promise<void> => download('mail.eml', await mailActions().original(id));
   return (
-    <PaneFrame title={subjectOf(record.summary)}>
+    <PaneFrame
+      title={subjectOf(mail)}
+      actions={
+        <Button
+          look="quiet"
+          icon={Download}
+          label="Save the original, as it is stored"
+          onClick={() => toastFailure(saveOriginal())}
+        />
+      }
+    >
       <dl class="mail-head">
         <People label="From" people={mail.from && [mail.from]} />
         <People label="To" people={mail.to} />
