@@ -261,6 +261,7 @@ describe('keys', () => {
   test.each<[string, () => Buffer]>([
     ['binary', () => ben.run(['--export', BEN])],
     ['in UTF-16, as PowerShell saves it', () => Buffer.from(`\ufeff${crlf(bensKey)}`, 'utf16le')],
+    ['copied from a web page', () => Buffer.from(bensKey.replaceAll(' ', '\u00a0'))],
     ['quoted in a mail', () => Buffer.from(`Here it is:\n${bensKey.replace(/^/gm, '> ')}\nBen`)],
   ])('a public key is read %s', async (_, file) => {
     expect(await readPublicKeys(file())).toMatchObject([

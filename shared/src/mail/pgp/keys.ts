@@ -196,7 +196,9 @@ async function keysInFile(file: Uint8Array): Promise<openpgp.Key[]> {
       `A file of keys may have ${MAX_KEY_FILE_BYTES / MIB} MiB. Export only those that you need.`,
     );
   // Armor is ASCII, so dropping all else reads it alike from UTF-8 and UTF-16, with or without a byte order mark.
-  const text = byteText(file).replace(/[^\t\n\r -~]/g, '');
+  const text = byteText(file)
+    .replaceAll('\xa0', ' ')
+    .replace(/[^\t\n\r -~]/g, '');
   if (text.includes('-----BEGIN PGP ')) return keysIn(text);
   const tag = packetTag(file);
   if (tag !== openpgp.enums.packet.publicKey && tag !== openpgp.enums.packet.secretKey)
