@@ -209,4 +209,24 @@ test('with no settings, two users write to each other, and one moves to another 
   await ana.button('Delete').click();
   await ana.button('Delete mail').click();
   await expect(ana.page.getByText('No mail has all of those words.')).toBeVisible();
+
+  await test.step('she imports a key from GnuPG, and he is warned before he writes to it', async () => {
+    const gpg = new GnuPG('Ana', old.address);
+    cast.defer(async () => gpg.close());
+    await ana.button('Keys and mail settings').click();
+    await ana.choose(
+      'Import your key',
+      file('key.asc', gpg.run(['--armor', '--export-secret-keys']).toString()),
+    );
+    await ana.button('Use this key').click();
+    await expect(ana.pane).toContainText(gpg.fingerprint.replace(/.{4}(?!$)/g, '$& '));
+    await ben.read('The move');
+    await ben.button('Reply').click();
+    await ben.button('Send').click();
+    await expect(ben.button('Send now')).toBeDisabled();
+    await ben.dialog('A key has changed').getByRole('button', { name: 'Use the new key' }).click();
+    await ben.button('Send now').click();
+    await ana.receive(1);
+    await ana.read('Re: The move');
+  });
 });
