@@ -4,7 +4,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { featuresOf } from '@sotto/shared/mail/features';
 import { type Features, MODEL_KINDS, type Model } from '@sotto/shared/mail/filter/model';
 import { MAX_MAIL_BYTES, MailLimitError } from '@sotto/shared/mail/mime/limits';
-import { parseMail } from '@sotto/shared/mail/mime/parse';
+import { headerOf, parseMail } from '@sotto/shared/mail/mime/parse';
 import { Command } from 'commander';
 import { reading } from '../../commands/data.ts';
 import { dataDirOf, withSettings } from '../../commands/options.ts';
@@ -13,6 +13,8 @@ import { messageOf, OperatorError } from '../../errors.ts';
 import { localFilter } from './local.ts';
 import { modelPath, readModel } from './model-files.ts';
 import { readTopicCounts } from './topic-counts.ts';
+
+const [LF, CR] = [0x0a, 0x0d];
 
 interface ClassifyFlags {
   readonly model?: readonly string[];
@@ -39,7 +41,12 @@ async function featuresIn(path: string): Promise<Features> {
   if (!found.isFile()) throw new Error('it is not a file. Give a file for each mail');
   if (found.size === 0) throw new Error('it is empty');
   if (found.size > MAX_MAIL_BYTES) throw new MailLimitError('size');
-  return featuresOf(await parseMail(await readFile(path)));
+  const raw = await readFile(path);
+  // With CR alone between its lines, the whole of it would be taken for one header.
+  const mail = await parseMail(raw.includes(LF) ? raw : raw.map((byte) => (byte === CR ? LF : byte)));
+  if (/^\s*multipart\/encrypted/i.test(headerOf(mail, 'content-type') ?? ''))
+    throw new Error('it is encrypted. Decrypt it first');
+  return featuresOf(mail);
 }
 
 async function classify(paths: readonly string[], flags: ClassifyFlags, command: Command): Promise<void> {

@@ -185,8 +185,11 @@ test('each fault ends its own socket, with a code that names it', async () => {
 
 test('sotto mail classify gives each verdict and topic, and names the files that it cannot read', async () => {
   const data = scratch();
-  const [offer, lunch, missing] = ['offer', 'lunch', 'missing'].map((name) => `${data}/${name}.eml`);
-  writeFileSync(offer, 'Subject: Hello\r\n\r\nYou are a winner\r\n');
+  const [offer, lunch, missing, sealed] = ['offer', 'lunch', 'missing', 'sealed'].map(
+    (name) => `${data}/${name}.eml`,
+  );
+  writeFileSync(offer, 'Subject: Hello\r\rYou are a winner\r');
+  writeFileSync(sealed, 'Content-Type: multipart/encrypted; boundary=b\r\n\r\n--b--\r\n');
   writeFileSync(lunch, 'Subject: Hello\r\n\r\nLunch?\r\n');
   const none = await run('mail', 'classify', '--data', data, offer).ended;
   expect(none).toMatchObject({ code: 1, stderr: expect.stringContaining('sotto mail train') });
@@ -194,9 +197,9 @@ test('sotto mail classify gives each verdict and topic, and names the files that
   const hashes = Uint32Array.of(featureOf('winner'));
   install(data, { ...spamModel(1, () => 5), hashes });
   install(data, { ...topicModel(2, 1, (_, topic) => topic), hashes });
-  expect(await run('mail', 'classify', '--data', data, offer, missing, lunch).ended).toEqual({
+  expect(await run('mail', 'classify', '--data', data, offer, missing, sealed, lunch).ended).toEqual({
     code: 1,
     stdout: `spam\ttopic 1\t${offer}\nham\ttopic 0\t${lunch}\n`,
-    stderr: `error: can't classify ${missing}: there is no such file\n`,
+    stderr: `error: can't classify ${missing}: there is no such file\nerror: can't classify ${sealed}: it is encrypted. Decrypt it first\n`,
   });
 });
