@@ -9,6 +9,7 @@ const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = 
   messages: () => import('./messages.ts'),
   mail: () => import('./mail.ts'),
   cluster: () => import('./cluster.ts'),
+  discovery: () => import('./discovery.ts'),
   helpers: () => import('./helpers.ts'),
   pir: () => import('./pir.ts'),
   timing: () => import('./timing.ts'),

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "workers/src/discovery/evaluator.h"
 #include "workers/src/frames.h"
 #include "workers/src/mail/provider.h"
 #include "workers/src/matrix/prepare.h"
@@ -82,6 +83,7 @@ class Worker final : private PartSink {
   mail::Provider mailProvider_;
   std::unordered_map<std::uint32_t, std::unique_ptr<Table>> tables_;
   std::vector<std::uint32_t> slots_;
+  discovery::Evaluator evaluator_;
 };
 
 }  // namespace sotto

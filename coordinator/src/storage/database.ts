@@ -2,6 +2,8 @@
 import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
+import { DISCOVERY_SCHEMA } from '../discovery/schema.ts';
+import { VERIFICATION_SCHEMA } from '../discovery/verification/schema.ts';
 import { messageOf, OperatorError } from '../errors.ts';
 import { HELPERS_SCHEMA } from '../helpers/schema.ts';
 import { MAIL_FILTER_SCHEMA } from '../mail/filter/schema.ts';
@@ -32,6 +34,8 @@ export const MIGRATIONS: readonly string[] = [
      expires_ms INTEGER NOT NULL
    ) STRICT;
    ALTER TABLE accounts ADD COLUMN code_id TEXT;`,
+  VERIFICATION_SCHEMA,
+  DISCOVERY_SCHEMA,
   MAIL_SCHEMA,
   MAIL_FILTER_SCHEMA,
 ];
