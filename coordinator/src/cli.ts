@@ -10,6 +10,7 @@ import { addPlanCommand } from './commands/plan.ts';
 import { addDirectoryCommand } from './discovery/verification/command.ts';
 import { OperatorError } from './errors.ts';
 import { addHelpCommand } from './helpers/command.ts';
+import { addMailCommand } from './mail/command.ts';
 import { serve } from './serve.ts';
 
 const program = new Command('sotto')
@@ -39,6 +40,7 @@ addCodesCommand(program);
 addContactsCommand(program);
 addDirectoryCommand(program);
 addBackupCommands(program);
+addMailCommand(program);
 addPlanCommand(program);
 addHelpCommand(program);
 

@@ -18,8 +18,12 @@ export async function inChromium<Measured, Result>(
   });
   const browser = await launchBrowser();
   try {
-    // A page from memory counts as a public one, which may not reach a server on loopback unasked.
-    const page = await browser.newPage({ permissions: ['local-network-access'] });
+    const page = await browser.newPage();
+    // For a module that talks to a server on loopback. An older Chromium neither knows nor needs it.
+    await page
+      .context()
+      .grantPermissions(['local-network-access'])
+      .catch(() => undefined);
     await page.route('**/*', (route) => route.fulfill({ contentType: 'text/html', body: '' }));
     await page.route('**/page.js', (route) =>
       route.fulfill({ contentType: 'text/javascript', body: outputFiles[0]?.text ?? '' }),

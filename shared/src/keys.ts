@@ -47,6 +47,8 @@ export type Purpose =
   | 'match'
   | 'listing'
   | 'mail content'
+  | 'mail model key'
+  | 'mail model key id'
   | 'export'
   | 'registration';
 

@@ -7,6 +7,7 @@ import { Runtime, type WasmSource } from './runtime.ts';
 
 export { loadPrf } from './discovery/index.ts';
 export { loadKernel } from './helpers/index.ts';
+export { loadMailCrypto } from './mail/index.ts';
 export type { WasmSource };
 
 export interface WasmPir extends Pir {

@@ -2,10 +2,6 @@
  * From a parsed mail to the counts of its hashed features, which is all that a classifier sees. Training and the
  * browser must agree to the bit, so any change here needs a new `MODEL_VERSION`. The time is linear in the text.
  */
-import { sha256 } from '@noble/hashes/sha2.js';
-import { bytesToHex } from '@noble/hashes/utils.js';
-import { u8, u32 } from '../bytes.ts';
-import { labelled } from '../keys.ts';
 import { type Features, MAX_MAIL_FEATURES } from './filter/model.ts';
 import type { ParsedMail } from './mime/parse.ts';
 
@@ -27,6 +23,11 @@ const TOKEN = new RegExp(
 );
 /** Characters that show nothing, which spam puts inside its words. */
 const INVISIBLE = /\p{Default_Ignorable_Code_Point}/gu;
+/** Normalising sorts each run of combining marks, in a time that grows with the square of its length. */
+const LONG_MARKS = /([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+/gu;
+
+const plain = (text: string): string =>
+  text.replace(INVISIBLE, '').replace(LONG_MARKS, '$1').normalize('NFKC');
 
 /** FNV-1a over UTF-16 code units, with MurmurHash3's finaliser. */
 export function featureOf(token: string): number {
@@ -39,7 +40,7 @@ export function featureOf(token: string): number {
 
 /** Scripts without spaces give each character and each pair of neighbours, which needs no dictionary. */
 function tokenise(text: string, emit: (token: string) => void): void {
-  for (const [token, unspaced, word] of text.normalize('NFKC').replace(INVISIBLE, '').matchAll(TOKEN)) {
+  for (const [token, unspaced, word] of plain(text).matchAll(TOKEN)) {
     if (unspaced !== undefined) {
       let previous = '';
       for (const character of unspaced) {
@@ -62,9 +63,6 @@ function markupOf(html: string): string {
   return Array.from(html.matchAll(/<([^<>]*)>/g), ([, inside]) => inside).join(' ');
 }
 
-/** Normalising sorts each run of combining marks, in a time that grows with the square of its length. */
-const LONG_MARKS = /([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+/gu;
-
 /** Once, a few times, or often. */
 const levelOf = (count: number): number => (count === 1 ? 1 : count < 4 ? 2 : 3);
 
@@ -72,7 +70,7 @@ const levelOf = (count: number): number => (count === 1 ? 1 : count < 4 ? 2 : 3)
 export function featuresOf({ subject, from, text, html = '', attachments }: MailText): Features {
   const counts = new Map<number, number>();
   const add = (place: string, source: string, maxLength = MAX_HEADER_LENGTH): void =>
-    tokenise(source.slice(0, maxLength).replace(LONG_MARKS, '$1'), (token) => {
+    tokenise(source.slice(0, maxLength), (token) => {
       const hash = featureOf(place + token);
       const count = counts.get(hash) ?? 0;
       if (count > 0 || counts.size < MAX_MAIL_FEATURES) counts.set(hash, count + 1);
@@ -85,10 +83,4 @@ export function featuresOf({ subject, from, text, html = '', attachments }: Mail
   for (const { name, type } of attachments.slice(0, MAX_ATTACHMENTS)) add('attachment:', `${type} ${name}`);
   const hashes = Uint32Array.from(counts.keys()).sort();
   return { hashes, counts: Uint8Array.from(hashes, (hash) => levelOf(counts.get(hash) as number)) };
-}
-
-/** Names a mail's content, in hex. Mails that no model can tell apart have the same digest. */
-export function contentDigest({ hashes, counts }: Features): string {
-  const fields = [...hashes].flatMap((hash, at) => [u32(hash), u8(counts[at] as number)]);
-  return bytesToHex(sha256(labelled('mail content', fields)));
 }

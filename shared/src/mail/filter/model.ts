@@ -19,6 +19,8 @@ export const MAX_PUBLIC_WEIGHTS = 4_200_000;
 /** How many topics the public model passes on to the private one. */
 export const CANDIDATES = 20;
 export const MODEL_VERSION = 1;
+/** The other limits keep a file below this. */
+export const MAX_MODEL_FILE_BYTES = 64 * 2 ** 20;
 
 /** What a mail is to a model. */
 export interface Features {
@@ -54,8 +56,11 @@ export interface TopicModel extends LinearModel {
 
 export type Model = SpamModel | TopicModel;
 
-const ascending = (hashes: Uint32Array): boolean =>
-  hashes.every((hash, at) => at === 0 || (hashes[at - 1] as number) < hash);
+function ascending(hashes: Uint32Array): boolean {
+  for (let at = 1; at < hashes.length; at++)
+    if ((hashes[at - 1] as number) >= (hashes[at] as number)) return false;
+  return true;
+}
 
 /** Throws a `RangeError` for features that could overflow a score. */
 export function checkFeatures({ hashes, counts }: Features): void {
@@ -63,7 +68,7 @@ export function checkFeatures({ hashes, counts }: Features): void {
     throw new RangeError(`a mail has ${hashes.length} features, and the limit is ${MAX_MAIL_FEATURES}`);
   if (counts.length !== hashes.length || !ascending(hashes))
     throw new RangeError("a mail's features must be ascending and distinct, each with a count");
-  if (counts.some((count) => count < 1 || count > MAX_FEATURE_COUNT))
+  if (padded({ hashes, counts }).counts.some((count) => count > MAX_FEATURE_COUNT) || counts.includes(0))
     throw new RangeError(`a feature's count must be from 1 to ${MAX_FEATURE_COUNT}`);
 }
 
@@ -100,15 +105,27 @@ export function isSpam(model: SpamModel, features: Features): boolean {
   return (scores(model, features)[0] as number) > 0;
 }
 
+/** Evenly spread, as a mail's hashes are. */
+const FILLER = new Uint32Array(MAX_MAIL_FEATURES).map((_, at) => at * (2 ** 32 / MAX_MAIL_FEATURES));
+
+/** As long as the longest mail's, filled up with hashes whose count is 0. */
+export function padded(features: Features): Features {
+  const [hashes, counts] = [FILLER.slice(), new Uint8Array(MAX_MAIL_FEATURES)];
+  hashes.set(features.hashes);
+  counts.set(features.counts);
+  return { hashes, counts };
+}
+
 /**
  * The mail's count for each of a model's features. The provider chooses those, so this does the work of the
  * longest mail, however many of them this one has.
  */
 export function rowCounts(hashes: Uint32Array, features: Features): Uint8Array {
+  const mail = padded(features);
   const counts = new Uint8Array(hashes.length + 1);
   for (let at = 0; at < MAX_MAIL_FEATURES; at++) {
-    const row = rowOf(hashes, features.hashes[at] ?? Math.imul(at, 0x9e3779b1) >>> 0);
-    counts[row] = (counts[row] as number) | (features.counts[at] ?? 0);
+    const row = rowOf(hashes, mail.hashes[at] as number);
+    counts[row] = (counts[row] as number) | (mail.counts[at] as number);
   }
   return counts.subarray(0, hashes.length);
 }
@@ -134,7 +151,7 @@ export function topicOf(model: TopicModel, features: Features): number {
 }
 
 const MAGIC = utf8.decode('sotto-model\n');
-const KINDS = ['spam', 'topics'] as const;
+export const MODEL_KINDS = ['spam', 'topics'] as const;
 
 function within(what: string, value: number, most: number): number {
   if (value < 1 || value > most) throw new FormatError(`${what} must be from 1 to ${most}, not ${value}`);
@@ -207,7 +224,7 @@ export function readNames(input: ByteReader): string[] {
 
 /** Throws a `FormatError` if the model breaks a limit. */
 export function encodeModel(model: Model): Uint8Array {
-  const fields = [MAGIC, u16(MODEL_VERSION), u8(KINDS.indexOf(model.kind))];
+  const fields = [MAGIC, u16(MODEL_VERSION), u8(MODEL_KINDS.indexOf(model.kind))];
   const bytes = pack(
     model.kind === 'spam'
       ? [...fields, ...writeLinear(model)]
@@ -226,7 +243,7 @@ export function decodeModel(bytes: Uint8Array): Model {
     throw new FormatError(
       `it is a model of version ${version}, and this Sotto reads version ${MODEL_VERSION}`,
     );
-  const kind = KINDS[input.u8()];
+  const kind = MODEL_KINDS[input.u8()];
   if (!kind) throw new FormatError('it is a model of an unknown kind');
   const model = kind === 'spam' ? { kind, ...readLinear(input, 1, MAX_MODEL_WEIGHTS) } : readTopics(input);
   input.end();
