@@ -14,6 +14,8 @@ import { echoRoute } from './echo/route.ts';
 import { OperatorError } from './errors.ts';
 import { healthRoutes } from './health.ts';
 import { startLending } from './helpers/index.ts';
+import { mailFilterPlugin } from './mail/filter/plugin.ts';
+import { startMail } from './mail/post/start.ts';
 import { messagesPlugin } from './messages/plugin.ts';
 import { listenForOrders } from './operations/control.ts';
 import { addGuards } from './operations/guards.ts';
@@ -38,6 +40,8 @@ export interface Coordinator {
   readonly directory: Directory;
   /** Where metrics are served, if they are. */
   readonly metricsPort: number | undefined;
+  /** Where mail is received, if it is. */
+  readonly smtpPort: number | undefined;
   /** Reports not ready, and refuses new sockets. Those that are open go on. */
   drain(): void;
 }
@@ -217,10 +221,21 @@ async function addFeatures(
   await app.register(discovery.routes);
   await app.register(verificationRoutes, { services, directory: discovery.directory });
   await app.register(lending.routes);
+  const { smtpPort } = await startMail(app, services);
+  await app.register(mailFilterPlugin, services);
   if (config.echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey, accounts });
   await app.register(webRoutes, { root: WEB_ROOT });
   const drain = (): void => {
     draining = true;
   };
-  return { app, pool, cluster, services, directory: discovery.directory, metricsPort: metrics?.port, drain };
+  return {
+    app,
+    pool,
+    cluster,
+    services,
+    directory: discovery.directory,
+    metricsPort: metrics?.port,
+    smtpPort,
+    drain,
+  };
 }

@@ -27,6 +27,7 @@ const BINARYEN = ['binaryen=121'];
  */
 const CLANG_TOOLS = ['clang-tools=22.1'];
 const SPEECH = ['flite=2.3'];
+const GNUPG = ['gnupg=2'];
 
 /** @type {Record<string, string[]>} By program, where they are not named after it. */
 const DEBIAN_PACKAGES = { 'clang-tidy': ['clang-tidy', 'clang-format'] };
@@ -104,4 +105,10 @@ export async function ensureClangTools() {
 /** @returns {Promise<string>} The path of Flite, which speaks for the tests. */
 export async function ensureFlite() {
   return join(await condaPrefix('speech', 'Installing the speech synthesiser', SPEECH, 'flite'), 'bin/flite');
+}
+
+/** @returns {Promise<string>} The path of GnuPG, with which the tests exchange mail. One on PATH is preferred. */
+export async function ensureGnupg() {
+  const found = findProgram(['gpg-agent']) && findProgram(['gpg']);
+  return found ?? join(await condaPrefix('gnupg', 'Installing GnuPG', GNUPG, 'gpg'), 'bin/gpg');
 }

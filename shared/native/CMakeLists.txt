@@ -23,6 +23,7 @@ if(hwy_VERSION VERSION_GREATER_EQUAL 1.3)
 endif()
 target_compile_definitions(sotto-shared PUBLIC "HWY_DISABLED_TARGETS=(${unused_targets})")
 
+add_subdirectory(mail)
 add_subdirectory(sodium)
 add_subdirectory(two_party)
 target_link_libraries(sotto-shared PUBLIC sotto-sodium)

@@ -8,7 +8,7 @@ import {
   type FilterVersion,
 } from '@sotto/shared/discovery/frames';
 import { blockShape, LEAST_BATCH, privateReadBytes } from '@sotto/shared/discovery/plan';
-import { MAX_PRF_MESSAGE_BYTES, PRF_SUITES, PrfError } from '@sotto/shared/discovery/prf';
+import { MAX_PRF_REQUEST_BYTES, PRF_SUITES, PrfError } from '@sotto/shared/discovery/prf';
 import type { PirScheme } from '@sotto/shared/pir';
 import { readSizes } from '@sotto/shared/reads/layout';
 import { CLOSE } from '@sotto/shared/wire/frames';
@@ -31,12 +31,17 @@ export interface CheckOptions {
   evaluated(count: number): void;
 }
 
+/** Takes one of the node's places for the account. Throws a `Rejection` if there is none. */
+export type Seat = (account: Uint8Array) => void;
+
 interface Opened {
   readonly account: Uint8Array;
   readonly allowed: boolean;
   readonly key: Key;
   readonly held: FilterVersion;
   readonly buckets: number;
+  /** Absent if even one private read would cost more than the whole filter. */
+  readonly queryBytes: number | undefined;
 }
 
 type Reply = Uint8Array<ArrayBuffer>;
@@ -52,6 +57,7 @@ const FAULT_CODES = {
 
 export class Check {
   readonly #options: CheckOptions;
+  readonly #seat: Seat;
   #opened: Opened | undefined;
   #session: PrfSession | undefined;
   #inBatch = false;
@@ -59,12 +65,16 @@ export class Check {
   /** Of the filter, by either route. Once it has cost as much as the whole, there is no more to be had. */
   #comparedBytes = 0;
 
-  constructor(options: CheckOptions) {
+  constructor(options: CheckOptions, seat: Seat) {
     this.#options = options;
+    this.#seat = seat;
   }
 
   get maxRequestBytes(): number {
-    return this.#opened?.allowed ? MAX_PRF_MESSAGE_BYTES + 3 : MAX_STRANGER_BYTES;
+    const opened = this.#opened;
+    return opened?.allowed
+      ? Math.max(MAX_PRF_REQUEST_BYTES, 1 + (opened.queryBytes ?? 0))
+      : MAX_STRANGER_BYTES;
   }
 
   /** One at a time. It rejects with a `Rejection` or a `FormatError` for the client's faults. */
@@ -91,7 +101,7 @@ export class Check {
       throw new Rejection(CLOSE.tooFast, 'this connection has had as much as the whole filter');
     if (request.type === 'read') return this.#read(opened, edition, request.query);
     this.#comparedBytes = Number.POSITIVE_INFINITY;
-    return edition.replyTo(opened.held);
+    return edition.replyTo(opened.held, this.#options.now());
   }
 
   close(): void {
@@ -107,11 +117,16 @@ export class Check {
         `this server speaks discovery version ${DISCOVERY_VERSION}, not ${version}`,
       );
     const account = holderOf(Buffer.from(ticket).toString());
+    const standing = register.standingOf(account);
+    // Accounts can be free, so those without a quota must not be able to fill the places.
+    if (standing !== 'none') this.#seat(account);
     const { epoch, suite, seed, edition } = await register.current();
     const key = { epoch, suite, seed };
     const publicKey = await register.worker.publicKey(key);
-    const [standing, { buckets }] = [register.standingOf(account), edition.filter];
-    this.#opened = { account, allowed: standing !== 'none', key, held, buckets };
+    const { buckets, encodedBytes } = edition.filter;
+    const readable = privateReadBytes(scheme, buckets) < encodedBytes;
+    const queryBytes = readable ? readSizes(blockShape(scheme, buckets)).queryBytes : undefined;
+    this.#opened = { account, allowed: standing !== 'none', key, held, buckets, queryBytes };
     const quota = register.quotas.quotaOf(account, config, now());
     const fetchBytes = edition.bytesFor(held);
     return discoveryReplies.encode({
@@ -142,14 +157,13 @@ export class Check {
     return discoveryReplies.encode({ type: 'evaluated', message: bytes });
   }
 
-  async #read({ buckets }: Opened, edition: Edition, query: Uint8Array): Promise<Reply> {
+  async #read({ buckets, queryBytes }: Opened, edition: Edition, query: Uint8Array): Promise<Reply> {
     const { shelf, scheme } = this.#options;
     if (edition.filter.buckets !== buckets)
       throw new Rejection(DISCOVERY_CLOSE.outdated, "the filter's size has changed");
-    const bytes = privateReadBytes(scheme, buckets);
-    if (!Number.isFinite(bytes)) throw new FormatError("a filter of this size can't be read privately");
-    expectLength('a query', query, readSizes(blockShape(scheme, buckets)).queryBytes);
-    this.#comparedBytes += bytes;
+    if (queryBytes === undefined) throw new FormatError("a filter of this size can't be read privately");
+    expectLength('a query', query, queryBytes);
+    this.#comparedBytes += privateReadBytes(scheme, buckets);
     return discoveryReplies.encode({ type: 'blocks', body: await shelf.read(edition, query) });
   }
 }

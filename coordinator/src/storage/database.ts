@@ -6,6 +6,8 @@ import { DISCOVERY_SCHEMA } from '../discovery/schema.ts';
 import { VERIFICATION_SCHEMA } from '../discovery/verification/schema.ts';
 import { messageOf, OperatorError } from '../errors.ts';
 import { HELPERS_SCHEMA } from '../helpers/schema.ts';
+import { MAIL_FILTER_SCHEMA } from '../mail/filter/schema.ts';
+import { MAIL_SCHEMA } from '../mail/post/schema.ts';
 import { MESSAGES_SCHEMA } from '../messages/schema.ts';
 
 export type Database = Sqlite.Database;
@@ -34,6 +36,8 @@ export const MIGRATIONS: readonly string[] = [
    ALTER TABLE accounts ADD COLUMN code_id TEXT;`,
   VERIFICATION_SCHEMA,
   DISCOVERY_SCHEMA,
+  MAIL_SCHEMA,
+  MAIL_FILTER_SCHEMA,
 ];
 
 export const databasePath = (dataDir: string): string => join(dataDir, 'sotto.db');

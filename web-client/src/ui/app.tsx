@@ -1,6 +1,6 @@
 /** The running app: navigation, the call and any problems above the current screen, and dialogs over it. */
 import { useSignalEffect } from '@preact/signals';
-import { Clock, Eye, type LucideIcon, MessageCircle, Settings2, UsersRound } from 'lucide-preact';
+import { Clock, Eye, type LucideIcon, Mail, MessageCircle, Settings2, UsersRound } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect } from 'preact/hooks';
 import type { SessionState } from '../session/types.ts';
@@ -21,6 +21,7 @@ import {
   unreadCount,
   useSession,
 } from './context.ts';
+import { DiscoveryScreen } from './discovery/index.tsx';
 import { GroupDialog, NewGroupDialog } from './groups/group-dialogs.tsx';
 import { useHelping } from './helpers/index.tsx';
 import { Dialog } from './kit/dialog.tsx';
@@ -30,6 +31,7 @@ import { Toast, toast } from './kit/toast.tsx';
 import { AcceptDialog } from './links/accept-dialog.tsx';
 import { OpenLinkDialog } from './links/open-link-dialog.tsx';
 import { InviteDialog, ReplyDialog } from './links/share-dialogs.tsx';
+import { MailScreen, unreadMail, useMail } from './mail/index.ts';
 import { MessageAlerts } from './messages/alerts.tsx';
 import { FindDialog } from './messages/find-dialog.tsx';
 import { MessagesScreen } from './messages/messages-screen.tsx';
@@ -44,6 +46,8 @@ interface Destination {
   readonly label: string;
   readonly icon: LucideIcon;
   readonly Screen: () => JSX.Element;
+  /** It has no place in the navigation, and is reached from this one. */
+  readonly within?: ScreenName;
   /** How many things there wait for the user, and what a screen reader calls them. */
   readonly news?: (state: SessionState) => readonly [number, string];
 }
@@ -56,12 +60,14 @@ const DESTINATIONS: Record<ScreenName, Destination> = {
     Screen: MessagesScreen,
     news: (state) => [unreadCount(state), 'unread'],
   },
+  mail: { label: 'Mail', icon: Mail, Screen: MailScreen, news: () => [unreadMail(), 'unread'] },
   contacts: {
     label: 'Contacts',
     icon: UsersRound,
     Screen: ContactsScreen,
     news: ({ messaging }) => [messaging?.knocks.length ?? 0, 'knocking'],
   },
+  discovery: { label: 'People you know', icon: UsersRound, Screen: DiscoveryScreen, within: 'contacts' },
   recent: {
     label: 'Recent',
     icon: Clock,
@@ -86,21 +92,24 @@ function Navigation(): JSX.Element {
   const state = useSession().state.value;
   return (
     <nav aria-label="Main">
-      {Object.entries(DESTINATIONS).map(([name, { label, icon: Icon, news }]) => (
-        <button
-          key={name}
-          type="button"
-          aria-current={screen.value === name ? 'page' : undefined}
-          onClick={() => {
-            screen.value = name as ScreenName;
-            scrollTo(0, 0);
-          }}
-        >
-          <Icon size={20} aria-hidden="true" />
-          {label}
-          <Badge news={news?.(state)} />
-        </button>
-      ))}
+      {Object.entries(DESTINATIONS).map(
+        ([name, { label, icon: Icon, news, within }]) =>
+          !within && (
+            <button
+              key={name}
+              type="button"
+              aria-current={(DESTINATIONS[screen.value].within ?? screen.value) === name ? 'page' : undefined}
+              onClick={() => {
+                screen.value = name as ScreenName;
+                scrollTo(0, 0);
+              }}
+            >
+              <Icon size={20} aria-hidden="true" />
+              {label}
+              <Badge news={news?.(state)} />
+            </button>
+          ),
+      )}
     </nav>
   );
 }
@@ -154,6 +163,7 @@ export function App({ shell, slot }: { readonly shell: Shell; readonly slot: num
       screen.value = 'messages';
   }, [session]);
   useHelping(slot);
+  useMail();
   useSignalEffect(() => {
     const title = tabTitle(session.state.value, shell.link.value?.kind, slot > 0);
     if (document.title !== title) document.title = title;
