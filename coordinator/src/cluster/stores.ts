@@ -104,8 +104,7 @@ async function unless<T>(codes: readonly number[], request: Promise<T>): Promise
 const TAKEN = [JetStreamApiCodes.StreamWrongLastSequence, JetStreamApiCodes.StreamWrongLastSequenceUnknown];
 
 /** The key's new revision, or nothing if another node wrote it first. */
-export const unlessTaken = (write: Promise<number>): Promise<number | undefined> =>
-  unless(TAKEN, write);
+export const unlessTaken = (write: Promise<number>): Promise<number | undefined> => unless(TAKEN, write);
 
 export const journalInfo = ({ manager }: Pick<Stores, 'manager'>): Promise<StreamInfo | undefined> =>
   unless([JetStreamApiCodes.StreamNotFound], manager.streams.info(JOURNAL.stream));

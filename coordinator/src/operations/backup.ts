@@ -122,7 +122,8 @@ async function verifiedLength(path: string): Promise<number> {
     const bytes = (await file.stat()).size - TRAILER_BYTES;
     const mark = await read(Math.max(0, bytes), MARK.length);
     const [, version] = /^Sotto backup (\d+)\n/.exec(mark.toString()) ?? [];
-    if (Number(version) > 1) throw new Error(`it is from a newer Sotto (backup format ${version}; this one reads 1)`);
+    if (Number(version) > 1)
+      throw new Error(`it is from a newer Sotto (backup format ${version}; this one reads 1)`);
     if (bytes <= 0 || !MARK.equals(mark)) {
       throw new Error(
         'its end is missing or changed. If it is a plain copy of sotto.db, put it in the data folder instead',
