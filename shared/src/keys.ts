@@ -43,6 +43,8 @@ export type Purpose =
   | 'door chain'
   | 'handle'
   | 'card'
+  | 'film title'
+  | 'film key'
   | 'export'
   | 'registration';
 
