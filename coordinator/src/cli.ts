@@ -9,6 +9,7 @@ import { addPlanCommand } from './commands/plan.ts';
 import { OperatorError } from './errors.ts';
 import { addHelpCommand } from './helpers/command.ts';
 import { serve } from './serve.ts';
+import { addVideoCommand } from './video/command.ts';
 
 const program = new Command('sotto')
   .description("Calls in a browser tab, through a server that can't learn who talks to whom.")
@@ -37,6 +38,7 @@ addCodesCommand(program);
 addBackupCommands(program);
 addPlanCommand(program);
 addHelpCommand(program);
+addVideoCommand(program);
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -5,6 +5,7 @@ import { buildDir, root } from '../lib/paths.mjs';
 import { UserError } from '../lib/process.mjs';
 import { ensureCoordinatorBundle, ensureWebBundle } from './bundles.mjs';
 import { ensureCompiled } from './cpp.mjs';
+import { ensureFfmpeg } from './ffmpeg.mjs';
 import { ensurePackages } from './packages.mjs';
 import { checkPrerequisites } from './prerequisites.mjs';
 import { ensureSqlite } from './sqlite.mjs';
@@ -20,7 +21,7 @@ const TARGETS = {
       ensureCompiled(await ensureToolchain(), 'native', {
         title: 'Compiling the worker',
         goal: 'sotto-worker',
-        outputs: [join(buildDir, 'native/sotto-worker')],
+        outputs: [join(buildDir, 'native/sotto-worker'), join(buildDir, 'native/sotto-video-worker')],
       }),
   },
   'native-tests': {
@@ -61,11 +62,12 @@ const TARGETS = {
   },
   web: { needs: ['packages', 'wasm'], make: ensureWebBundle },
   coordinator: { needs: ['packages', 'wasm'], make: ensureCoordinatorBundle },
+  ffmpeg: { needs: [], make: ensureFfmpeg },
   speech: { needs: [], make: ensureFlite },
 };
 
 /** What `sotto serve` needs besides the page. */
-export const SERVER = ['packages', 'sqlite', 'native', 'wasm', 'coordinator'];
+export const SERVER = ['packages', 'sqlite', 'native', 'wasm', 'coordinator', 'ffmpeg'];
 export const PRODUCT = [...SERVER, 'web'];
 
 /**

@@ -22,6 +22,8 @@ const BINARYEN = ['binaryen=121'];
 /** Apart from the compilers, since together the solver falls back to an old Emscripten. */
 const CLANG_TOOLS = ['clang-tools=21.1'];
 const SPEECH = ['flite=2.3'];
+/** Only the GPL builds have x264. */
+const FFMPEG = ['ffmpeg=9.*=gpl*'];
 
 /**
  * @param {string} name
@@ -84,4 +86,9 @@ export async function ensureClangTools() {
 /** @returns {Promise<string>} The path of Flite, which speaks for the tests. */
 export async function ensureFlite() {
   return join(await condaPrefix('speech', 'Installing the speech synthesiser', SPEECH, 'flite'), 'bin/flite');
+}
+
+/** @returns {Promise<string>} The path of ffmpeg. */
+export async function installFfmpeg() {
+  return join(await condaPrefix('ffmpeg', 'Installing ffmpeg', FFMPEG, 'ffmpeg'), 'bin/ffmpeg');
 }

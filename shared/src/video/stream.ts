@@ -80,11 +80,9 @@ export function encodeHeader(header: StreamHeader): Uint8Array {
   ]);
 }
 
-/** Reads the payload of column 0. */
-export function decodeHeader(payload: Uint8Array): { header: StreamHeader; spans: Span[] } {
-  const r = new ByteReader(payload);
+export function readHeader(r: ByteReader): StreamHeader {
   readVersionLine(r, 'stream', STREAM_VERSION);
-  const header: StreamHeader = {
+  return {
     keyId: r.bytes(16),
     startMs: r.u32(),
     durationMs: r.u32(),
@@ -92,6 +90,12 @@ export function decodeHeader(payload: Uint8Array): { header: StreamHeader; spans
     subtitles: readList(r, () => ({ label: readText(r), language: readText(r) })),
     segmentBytes: readList(r, () => r.u32()),
   };
+}
+
+/** Reads the payload of column 0. */
+export function decodeHeader(payload: Uint8Array): { header: StreamHeader; spans: Span[] } {
+  const r = new ByteReader(payload);
+  const header = readHeader(r);
   const spans = placeSegments(payload.length - r.rest().length, header.segmentBytes, payload.length);
   if (!spans?.length) throw new FormatError('the segments of the stream don’t fit its chunks');
   return { header, spans };
