@@ -39,6 +39,19 @@ target_compile_options(sotto-core PRIVATE -ffp-contract=off)
 add_executable(sotto-worker src/main.cpp)
 target_link_libraries(sotto-worker PRIVATE sotto-core)
 
+# An object server's worker. It is a program of its own, so that it holds nothing that knows of keys.
+add_library(sotto-video STATIC
+  src/video/column.cpp
+  src/video/pass.cpp
+  src/video/service.cpp
+  src/video/xor_kernel.cpp)
+target_link_libraries(sotto-video PUBLIC sotto-core)
+add_executable(sotto-video-worker src/video/main.cpp)
+target_link_libraries(sotto-video-worker PRIVATE sotto-video)
+add_dependencies(sotto-worker sotto-video-worker)
+add_executable(sotto-memory-peak EXCLUDE_FROM_ALL bench/memory_peak.cpp)
+target_link_libraries(sotto-memory-peak PRIVATE sotto-shared)
+
 # The benchmark's yardsticks. The linker takes seal_ntt.cpp's functions, and so never looks for the library's.
 add_executable(sotto-scalar-worker EXCLUDE_FROM_ALL src/main.cpp bench/seal_ntt.cpp)
 target_link_libraries(sotto-scalar-worker PRIVATE sotto-core)
@@ -46,7 +59,7 @@ add_executable(sotto-peak EXCLUDE_FROM_ALL bench/peak.cpp)
 target_link_libraries(sotto-peak PRIVATE sotto-shared)
 add_executable(sotto-avx2-product EXCLUDE_FROM_ALL bench/avx2_product.cpp)
 target_link_libraries(sotto-avx2-product PRIVATE sotto-shared)
-add_custom_target(sotto-bench DEPENDS sotto-avx2-product sotto-scalar-worker sotto-peak)
+add_custom_target(sotto-bench DEPENDS sotto-avx2-product sotto-memory-peak sotto-scalar-worker sotto-peak)
 
 find_package(GTest REQUIRED)
 include(GoogleTest)
@@ -61,8 +74,9 @@ add_executable(sotto-tests EXCLUDE_FROM_ALL
   test/pipe_test.cpp
   test/reference.cpp
   test/team_test.cpp
+  test/video/pass_test.cpp
   test/worker_test.cpp)
-target_link_libraries(sotto-tests PRIVATE sotto-core GTest::gtest_main)
+target_link_libraries(sotto-tests PRIVATE sotto-core sotto-video GTest::gtest_main)
 target_compile_definitions(sotto-tests PRIVATE
   "SOTTO_KNOWN_ANSWERS=\"${CMAKE_CURRENT_SOURCE_DIR}/../shared/native/public_polynomials.txt\"")
 gtest_discover_tests(sotto-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
