@@ -45,6 +45,7 @@ export type Purpose =
   | 'card'
   | 'film title'
   | 'film key'
+  | 'mail content'
   | 'export'
   | 'registration';
 
