@@ -8,7 +8,7 @@ const NETWORK_TIMEOUT_MS = 30_000;
 /** A server whose messages are so slow that a reply carried by hand always arrives first. */
 export const BY_HAND: readonly string[] = ['--no-echo', '--message-round-ms', '60000'];
 
-export type Screen = 'Messages' | 'Contacts' | 'Recent' | 'What the server sees' | 'Settings';
+export type Screen = 'Messages' | 'Contacts' | 'Recent' | 'Films' | 'What the server sees' | 'Settings';
 
 export class User {
   readonly page: Page;

@@ -5,9 +5,13 @@ function ask(event: BeforeUnloadEvent): void {
 }
 
 let restarting = false;
+const reasons = new Set<string>();
 
-export function warnBeforeLeaving(warn: boolean): void {
-  if (warn && !restarting) addEventListener('beforeunload', ask);
+/** The question is asked for as long as any one `reason` holds. */
+export function warnBeforeLeaving(warn: boolean, reason = 'messages'): void {
+  if (warn) reasons.add(reason);
+  else reasons.delete(reason);
+  if (reasons.size > 0 && !restarting) addEventListener('beforeunload', ask);
   else removeEventListener('beforeunload', ask);
 }
 

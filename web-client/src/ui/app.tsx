@@ -1,6 +1,6 @@
 /** The running app: navigation, the call and any problems above the current screen, and dialogs over it. */
 import { useSignalEffect } from '@preact/signals';
-import { Clock, Eye, type LucideIcon, MessageCircle, Settings2, UsersRound } from 'lucide-preact';
+import { Clock, Eye, Film, type LucideIcon, MessageCircle, Settings2, UsersRound } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect } from 'preact/hooks';
 import type { SessionState } from '../session/types.ts';
@@ -39,6 +39,7 @@ import { SettingsScreen } from './settings-screen.tsx';
 import { SoundSettings } from './sound/sound-settings.tsx';
 import { Presence } from './status/presence.tsx';
 import { Problems } from './status/problems.tsx';
+import { FilmsScreen } from './video/index.tsx';
 
 interface Destination {
   readonly label: string;
@@ -68,6 +69,7 @@ const DESTINATIONS: Record<ScreenName, Destination> = {
     Screen: RecentScreen,
     news: (state) => [state.unseenMissed, 'missed'],
   },
+  films: { label: 'Films', icon: Film, Screen: FilmsScreen },
   server: { label: 'What the server sees', icon: Eye, Screen: ServerScreen },
   settings: { label: 'Settings', icon: Settings2, Screen: SettingsScreen },
 };

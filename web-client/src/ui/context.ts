@@ -15,7 +15,7 @@ export function useSession(): Session {
   return session;
 }
 
-export type ScreenName = 'messages' | 'contacts' | 'recent' | 'server' | 'settings';
+export type ScreenName = 'messages' | 'contacts' | 'recent' | 'films' | 'server' | 'settings';
 
 /** Kept out of the address, whose fragment belongs to links. */
 export const screen: Signal<ScreenName> = signal('contacts');

@@ -49,7 +49,8 @@ export function formatDay(ms: number): string {
 export function formatSize(bytes: number): string {
   if (bytes < 1024) return `${bytes} ${bytes === 1 ? 'byte' : 'bytes'}`;
   if (bytes < 2 ** 20) return `${Math.ceil(bytes / 1024)} KB`;
-  return `${Math.ceil((bytes / 2 ** 20) * 10) / 10} MB`;
+  if (bytes < 2 ** 30) return `${Math.ceil((bytes / 2 ** 20) * 10) / 10} MB`;
+  return `${Math.ceil((bytes / 2 ** 30) * 10) / 10} GB`;
 }
 
 /** `1 contact`, `2 contacts`. */

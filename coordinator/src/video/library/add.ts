@@ -1,8 +1,7 @@
 /** Adds films to a library: all of them, or, if one is broken or the run is cut off, none. */
+import { randomBytes } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
 import { basename, extname, join } from 'node:path';
-import { bytesToHex } from '@noble/hashes/utils.js';
-import { randomBytes } from '@sotto/shared/bytes';
 import { tidyName } from '@sotto/shared/contacts/names';
 import {
   CONTENT_KEY_BYTES,
@@ -118,7 +117,7 @@ export async function makeTitle(
   signal?: AbortSignal,
 ): Promise<StoredTitle | undefined> {
   const { name, description, film, subtitles } = draft;
-  const id = bytesToHex(randomBytes(4));
+  const id = randomBytes(4).toString('hex');
   const folder = join(scratch, id);
   const key = randomBytes(CONTENT_KEY_BYTES);
   await mkdir(folder);

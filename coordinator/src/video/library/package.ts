@@ -1,7 +1,6 @@
 /** Has Shaka Packager cut an encoding into encrypted fragments, and joins them with the subtitles into segments. */
 import { mkdtemp, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { bytesToHex } from '@noble/hashes/utils.js';
 import { CHUNK_MS, keyIdOf, LEAD_COLUMNS, MAX_PART_MS, payloadBytes } from '@sotto/shared/video/catalogue';
 import { type Cue, encodeHeader, encodeSegment, SEGMENT_MS, type Track } from '@sotto/shared/video/stream';
 import type { Encoding } from './encode.ts';
@@ -25,13 +24,15 @@ export interface PackageOptions {
 
 type Kind = 'video' | 'audio';
 
+const hex = (bytes: Uint8Array): string => Buffer.from(bytes).toString('hex');
+
 async function encrypt(
   work: string,
   kinds: readonly Kind[],
   { film, key, signal }: PackageOptions,
 ): Promise<void> {
   // In a file, because anyone on the machine can read a command line.
-  const keys = `--keys=key_id=${bytesToHex(keyIdOf(key))}:key=${bytesToHex(key)}\n`;
+  const keys = `--keys=key_id=${hex(keyIdOf(key))}:key=${hex(key)}\n`;
   await writeFile(join(work, 'flags'), keys, { mode: 0o600 });
   const args = [
     ...kinds.map(

@@ -1,4 +1,4 @@
-/** A library of short films that are drawn on the spot: a sun crosses a sky of one colour, over hills. */
+/** A library of short films that are drawn on the spot: a sun crosses a sky of one colour, over windy hills. */
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Draft, makeTitle } from './add.ts';
@@ -20,7 +20,6 @@ export interface Sample {
   readonly glow: Colour;
   /** Of the longest sample's length. */
   readonly length: number;
-  readonly toneHz: number;
 }
 
 export const SAMPLES: readonly Sample[] = [
@@ -30,7 +29,6 @@ export const SAMPLES: readonly Sample[] = [
     sky: [205, 85, 45],
     glow: [250, 185, 100],
     length: 1 / 3,
-    toneHz: 196,
   },
   {
     name: 'Blue Morning',
@@ -38,7 +36,6 @@ export const SAMPLES: readonly Sample[] = [
     sky: [40, 105, 200],
     glow: [150, 205, 240],
     length: 1 / 2,
-    toneHz: 262,
   },
   {
     name: 'Green Valley',
@@ -46,7 +43,6 @@ export const SAMPLES: readonly Sample[] = [
     sky: [30, 135, 105],
     glow: [175, 220, 150],
     length: 2 / 3,
-    toneHz: 220,
   },
   {
     name: 'Violet Night',
@@ -54,7 +50,6 @@ export const SAMPLES: readonly Sample[] = [
     sky: [60, 35, 120],
     glow: [175, 105, 175],
     length: 1,
-    toneHz: 165,
   },
 ];
 
@@ -83,7 +78,7 @@ export interface SampleOptions {
 }
 
 /** The scenery and the sun are each drawn once, so a frame costs only their overlay. */
-function drawing({ sky, glow, toneHz }: Sample, seconds: number): string {
+function drawing({ sky, glow }: Sample, seconds: number): string {
   const [far, near] = ['H*(0.66+0.06*sin(X/70)+0.03*sin(X/31+1))', 'H*(0.82+0.07*sin(X/110+2))'];
   const shade = `(1-0.42*clip(Y-${far},0,1))*(1-0.5*clip(Y-${near},0,1))`;
   const channels = ['r', 'g', 'b'].map(
@@ -95,7 +90,7 @@ function drawing({ sky, glow, toneHz }: Sample, seconds: number): string {
     `${still(`${WIDTH}x${HEIGHT}`)},geq=${channels.join(':')}:a=255,format=yuv420p,loop=-1:1,setpts=N/24/TB[land]`,
     `${still(`${SUN}x${SUN}`)},geq=${disc},format=yuva420p[sun]`,
     `[land][sun]overlay=x='(W-w)*t/${seconds}':y='H*(0.34-0.22*sin(PI*t/${seconds}))'`,
-    `sine=${toneHz}:sample_rate=48000,tremolo=f=0.25:d=0.8,volume=0.3,afade=d=1,afade=out:st=${seconds - 1}:d=1`,
+    `anoisesrc=color=brown:amplitude=0.08:seed=1,tremolo=f=0.2:d=0.7,afade=d=1,afade=out:st=${seconds - 1}:d=1`,
   ].join(';');
 }
 
@@ -145,7 +140,7 @@ async function encodeSample(
 
 /** Makes and publishes the library in `dir`, unless one is published there already. */
 export async function ensureSampleLibrary(dir: string, options: SampleOptions = {}): Promise<void> {
-  const { titles: count = SAMPLES.length, seconds = 24, qualities = ['240p', '360p'], log } = options;
+  const { titles: count = SAMPLES.length, seconds = 18, qualities = ['240p', '360p'], log } = options;
   if (await currentGeneration(dir)) return;
   await changing(dir, async (scratch) => {
     if ((await findLibrary(dir))?.titles.length) return;

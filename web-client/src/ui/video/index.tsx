@@ -1,0 +1,73 @@
+/** The Films screen: the library, or the film that is playing. */
+import { signal } from '@preact/signals';
+import { CircleAlert } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { useEffect } from 'preact/hooks';
+import { Films } from '../../video/index.ts';
+import { useSession } from '../context.ts';
+import { useAction } from '../kit/action.ts';
+import { Button } from '../kit/controls.tsx';
+import { Notice } from '../kit/notice.tsx';
+import { Page } from '../kit/page.tsx';
+import { DownloadCard } from './download-card.tsx';
+import { FilmDialog } from './film-dialog.tsx';
+import { Catalogue, SavedList } from './lists.tsx';
+import { chosen, playing } from './place.ts';
+import { Player } from './player.tsx';
+import { OneOperatorWarning, PrivacyCard } from './privacy.tsx';
+import './video.css';
+
+/** Started when the screen is first opened, and kept from then on, so that a download outlasts the screen. */
+const current = signal<Films | undefined>(undefined);
+let opening: Promise<Films> | undefined;
+
+function Shelves(): JSX.Element {
+  const session = useSession();
+  const loading = useAction();
+  const load = (): void =>
+    loading.run(async () => {
+      opening ??= Films.open(session.slot, () => session.access.ticket('video'));
+      current.value = await opening.catch((error: unknown) => {
+        opening = undefined;
+        throw error;
+      });
+      await current.value.refresh();
+    });
+  useEffect(load, []);
+  const films = current.value;
+  const library = films?.library.value;
+  const problem = films?.fault.value ?? loading.error;
+  return (
+    <Page title="Films">
+      {library?.status === 'open' && <OneOperatorWarning servers={library.servers} />}
+      {problem && (
+        <Notice
+          tone="problem"
+          icon={CircleAlert}
+          title="The list of films can’t be fetched"
+          action={<Button onClick={load}>Try again</Button>}
+        >
+          {problem}
+        </Notice>
+      )}
+      {films && <DownloadCard films={films} named />}
+      {films && <SavedList films={films} />}
+      {library && <Catalogue library={library} />}
+      {!library && !problem && <p role="status">Fetching the list of films…</p>}
+      {library?.status === 'open' && <PrivacyCard servers={library.servers} />}
+    </Page>
+  );
+}
+
+export function FilmsScreen(): JSX.Element {
+  const films = current.value;
+  const choice = chosen.value;
+  const shown = playing.value;
+  const film = shown && films?.saved.value.get(shown.id);
+  return (
+    <>
+      {films && film ? <Player key={shown} films={films} film={film} /> : <Shelves />}
+      {films && choice && <FilmDialog key={choice} films={films} {...choice} />}
+    </>
+  );
+}

@@ -1,0 +1,98 @@
+/**
+ * Checks chunks and keeps them in the private file system. It is apart from the download's Worker, so that neither
+ * the disk nor the player's reading can move a request.
+ */
+import { bytesToHex } from '@noble/hashes/utils.js';
+import { Refusal } from '@sotto/shared/errors';
+import { VersionError } from '@sotto/shared/video/fields';
+import type { Span } from '@sotto/shared/video/stream';
+import { expose, transfer } from 'comlink';
+import { formatSize } from '../ui/format.ts';
+import { fileBytes, openRow, putChunk, type Row, readSpan, type SyncFile, UNSAVED } from './chunk-file.ts';
+
+/** From the download's Worker, which gets an empty message back for each. */
+export interface Delivery {
+  readonly row: Row;
+  readonly column: number;
+  readonly chunk: Uint8Array;
+}
+
+export type OnColumn = (root: Uint8Array, column: number, state: number) => void;
+export type Store = typeof store;
+
+let folderName = '';
+let queue: Promise<unknown> = Promise.resolve();
+
+const nameOf = (row: Row): string => bytesToHex(row.root);
+
+/** A file can have only one handle at a time. */
+function inTurn<T>(work: (folder: FileSystemDirectoryHandle) => Promise<T>, create = false): Promise<T> {
+  const done = queue.then(async () =>
+    work(await (await navigator.storage.getDirectory()).getDirectoryHandle(folderName, { create })),
+  );
+  queue = done.catch(() => {});
+  return done;
+}
+
+/** No handle is kept, since one would stop the identity's files from being erased. */
+function withFile<T>(row: Row, use: (file: SyncFile) => T, create = false): Promise<T> {
+  return inTurn(async (folder) => {
+    const handle = await folder.getFileHandle(nameOf(row), { create });
+    const file = await (
+      handle as unknown as { createSyncAccessHandle(): Promise<SyncFile> }
+    ).createSyncAccessHandle();
+    try {
+      return use(file);
+    } finally {
+      file.close();
+    }
+  }, create);
+}
+
+function refusalFor(error: unknown, row: Row): Refusal {
+  if (error instanceof VersionError)
+    return new Refusal('Another version of Sotto saved this film. Remove it from this device.');
+  if (error instanceof DOMException && error.name === 'QuotaExceededError') {
+    return new Refusal(
+      `There isn’t room on this device: the download needs ${formatSize(fileBytes(row))}. Remove a saved film, free some space, or choose a lower quality.`,
+    );
+  }
+  return new Refusal('This browser won’t let Sotto save films. Try outside a private window.');
+}
+
+const store = {
+  start(name: string, deliveries: MessagePort, onColumn: OnColumn): void {
+    folderName = name;
+    deliveries.onmessage = async ({
+      data: { row, column, chunk },
+    }: MessageEvent<Delivery>): Promise<void> => {
+      const state = await withFile(row, (file) => putChunk(file, row, column, chunk)).catch(() => UNSAVED);
+      deliveries.postMessage(null);
+      onColumn(row.root, column, state);
+    };
+  },
+
+  open: (row: Row): Promise<Uint8Array> =>
+    withFile(row, (file) => openRow(file, row), true).catch((error: unknown) => {
+      throw refusalFor(error, row);
+    }),
+
+  async read(row: Row, span: Span): Promise<Uint8Array | number> {
+    const read = await withFile(row, (file) => readSpan(file, row, span));
+    return typeof read === 'number' ? read : transfer(read, [read.buffer]);
+  },
+
+  /** Deletes every file but these rows'. */
+  keepOnly: (rows: readonly Row[]): Promise<void> =>
+    inTurn(async (folder) => {
+      const kept = new Set(rows.map(nameOf));
+      const names: string[] = [];
+      for await (const name of folder.keys()) if (!kept.has(name)) names.push(name);
+      for (const name of names) await folder.removeEntry(name);
+    }).catch(() => {}),
+
+  /** Resolves once no file is open. */
+  settle: (): Promise<unknown> => queue.then(() => {}),
+};
+
+expose(store);
