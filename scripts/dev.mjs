@@ -34,7 +34,7 @@ await main(async () => {
   const args = process.argv.slice(2);
   const port = portIn(args);
   const serve = () =>
-    start(process.execPath, ['--enable-source-maps', CLI, 'serve', '--port', port, ...args]);
+    start(process.execPath, ['--enable-source-maps', CLI, 'serve', '--video-demo', '--port', port, ...args]);
 
   let built = readSources();
   await build(PRODUCT);

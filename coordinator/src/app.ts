@@ -1,6 +1,6 @@
 /** Assembles a coordinator from its parts. It does not listen for clients; closing the app stops all that it started. */
 import type { Server } from 'node:https';
-import Fastify, { type FastifyInstance, LogController } from 'fastify';
+import type { FastifyInstance } from 'fastify';
 import { Registry } from 'prom-client';
 import { callsPlugin } from './calls/plugin.ts';
 import { startAdmission } from './capacity/admission.ts';
@@ -11,11 +11,11 @@ import { echoRoute } from './echo/route.ts';
 import { OperatorError } from './errors.ts';
 import { healthRoutes } from './health.ts';
 import { startLending } from './helpers/index.ts';
+import { followRenewals, newApp } from './http.ts';
 import { messagesPlugin } from './messages/plugin.ts';
 import { listenForOrders } from './operations/control.ts';
 import { addGuards } from './operations/guards.ts';
-import { loggerOptions } from './operations/logging.ts';
-import { addGauge, addMetrics, serveMetrics } from './operations/metrics.ts';
+import { addMetrics, serveMetrics } from './operations/metrics.ts';
 import { carryOut } from './operations/orders.ts';
 import { registrationRoute } from './operations/registration.ts';
 import { WEB_ROOT, WORKER_PROGRAM } from './paths.ts';
@@ -24,7 +24,9 @@ import type { Services } from './services.ts';
 import { Accounts } from './storage/accounts.ts';
 import { openDatabase } from './storage/database.ts';
 import { loadServerKey } from './storage/server-key.ts';
-import { type Certificate, expiryOf, loadCertificate, watchCertificate } from './tls.ts';
+import { loadCertificate } from './tls.ts';
+import { Viewers } from './video/keys/viewers.ts';
+import { startVideo } from './video/plugin.ts';
 import { addSecurityHeaders, webRoutes } from './web.ts';
 
 export interface Coordinator {
@@ -37,9 +39,6 @@ export interface Coordinator {
   /** Reports not ready, and refuses new sockets. Those that are open go on. */
   drain(): void;
 }
-
-/** For a whole request to arrive. A socket is free of it once it is open. */
-const REQUEST_TIMEOUT_MS = 30_000;
 
 /** What there is to stop, which is done in reverse. */
 class Teardown {
@@ -68,7 +67,7 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
     // First, since it keeps a second server out of the folder.
     const stopOrders = await listenForOrders(config.dataDir, async (order) => {
       if (!started) throw new OperatorError('the server is starting or stopping. Try again in a moment');
-      await carryOut(started.accounts, order);
+      await carryOut(started, order);
     });
     teardown.add(stopOrders);
     const certificate = await loadCertificate(config);
@@ -90,18 +89,6 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
     await teardown.run();
     throw error;
   }
-}
-
-function newApp(config: Config, https: Certificate | undefined): FastifyInstance {
-  return Fastify({
-    ...(https && { https }),
-    logger: loggerOptions(config),
-    // A request's line would hold the user's address.
-    logController: new LogController({ disableRequestLogging: true }),
-    trustProxy: config.trustedProxies.length > 0 && [...config.trustedProxies],
-    requestTimeout: REQUEST_TIMEOUT_MS,
-    forceCloseConnections: true,
-  }) as FastifyInstance;
 }
 
 async function startServices(
@@ -143,39 +130,13 @@ async function startServices(
     admission,
     serverKey,
     accounts,
+    viewers: new Viewers(database, journal),
     pool,
     metrics,
     log,
     now: Date.now,
     crashed,
   };
-}
-
-/** New connections get the new certificate, and open ones stay. */
-function followRenewals(
-  server: Server,
-  first: Certificate,
-  { config, log, metrics }: Services,
-  teardown: Teardown,
-): void {
-  let expiresMs = expiryOf(first);
-  addGauge(
-    metrics,
-    'sotto_certificate_expiry_seconds',
-    'When the certificate in use expires.',
-    () => expiresMs / 1000,
-  );
-  if (config.tls.kind !== 'files') return;
-  const stop = watchCertificate(config, first, {
-    renewed(certificate) {
-      server.setSecureContext(certificate);
-      expiresMs = expiryOf(certificate);
-      log.info({ expires: new Date(expiresMs) }, 'the certificate was renewed');
-    },
-    refused: (reason) =>
-      log.error({ reason }, "the certificate's files have changed but can't be used, so the old one stays"),
-  });
-  teardown.add(stop);
 }
 
 async function addFeatures(
@@ -200,7 +161,8 @@ async function addFeatures(
     return pool.ready ? '' : 'waiting for workers';
   };
   addMetrics(app, services);
-  await addSecurityHeaders(app);
+  const { deploymentOf, routes: videoRoutes } = await startVideo(services, (step) => teardown.add(step));
+  await addSecurityHeaders(app, deploymentOf);
   await addGuards(app, config, () => draining);
 
   await app.register(healthRoutes, { ready: () => !obstacle(), reason: obstacle });
@@ -209,7 +171,8 @@ async function addFeatures(
   await app.register(messagesPlugin, { services, lending });
   await app.register(lending.routes);
   if (config.echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey, accounts });
-  await app.register(webRoutes, { root: WEB_ROOT });
+  await app.register(videoRoutes);
+  await app.register(webRoutes, { root: WEB_ROOT, deploymentOf });
   const drain = (): void => {
     draining = true;
   };

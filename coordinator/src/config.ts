@@ -17,6 +17,7 @@ import {
   type Settings,
   settingsSchema,
 } from './settings.ts';
+import { type VideoConfig, videoConfig } from './video/config.ts';
 
 export { DEFAULTS, LOG_LEVELS, type Settings } from './settings.ts';
 
@@ -61,6 +62,8 @@ export interface Config {
   readonly helpers: boolean;
   /** The percentage of the lent work that the workers keep time to redo. */
   readonly helperReserve: number;
+  /** Absent for a server without films. */
+  readonly video: VideoConfig | undefined;
   readonly messageRoundMs: number;
   readonly workers: number;
   /** In each worker. */
@@ -135,6 +138,7 @@ export function readConfig(input: Settings, labels: Labels = {}): Config {
     maxPerAddress: given.maxPerAddress,
     helpers: given.helpers,
     helperReserve: given.helperReserve,
+    video: videoConfig(given, label),
     messageRoundMs: given.messageRoundMs,
     workers: given.workers,
     threads: given.threads ?? Math.min(Math.ceil(availableParallelism() / given.workers), MAX_THREADS),

@@ -4,5 +4,7 @@ import { fileURLToPath } from 'node:url';
 const fromPackage = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
 
 export const WORKER_PROGRAM: string = fromPackage('../build/native/sotto-worker');
+export const VIDEO_WORKER_PROGRAM: string = fromPackage('../build/native/sotto-video-worker');
+export const CLI_PROGRAM: string = fromPackage('dist/cli.js');
 export const WEB_ROOT: string = fromPackage('../web-client/dist');
 export const ECHO_PROGRAM: string = fromPackage('dist/echo.js');

@@ -8,7 +8,9 @@ import { buildCoordinator, type Coordinator } from './app.ts';
 import { Outdated } from './cluster/index.ts';
 import { type Config, isLoopback } from './config.ts';
 import { releaseWebRtc } from './datagrams/gateway.ts';
-import { messageOf, OperatorError } from './errors.ts';
+import { OperatorError } from './errors.ts';
+import { explainListening } from './http.ts';
+import { prepareSamples, videoBanner } from './video/demo.ts';
 
 const STOP_TIMEOUT_MS = 20_000;
 
@@ -25,28 +27,14 @@ export async function startServer(config: Config): Promise<RunningServer> {
     await pool.whenReady();
   } catch (error) {
     await app.close();
-    throw new OperatorError(explain(error, config));
+    throw new OperatorError(explainListening(error, config));
   }
   return { ...coordinator, url: localUrl(config, app.server) };
 }
 
-function explain(error: unknown, { host, port }: Config): string {
-  switch ((error as NodeJS.ErrnoException).code) {
-    case 'EADDRINUSE':
-      return `port ${port} is in use. Stop what uses it, or choose another with --port`;
-    case 'EACCES':
-      return `this user may not listen on port ${port}. Choose one above 1023 with --port`;
-    case 'EADDRNOTAVAIL':
-    case 'ENOTFOUND':
-    case 'EAI_AGAIN':
-      return `--host ${host} is not an address of this machine`;
-    default:
-      return messageOf(error);
-  }
-}
-
 export async function serve(config: Config): Promise<void> {
   try {
+    await prepareSamples(config);
     // While it starts, a signal ends the process at once, since there is nobody to tell.
     let server = await startServer(config);
     const running = run(server, config);
@@ -104,6 +92,7 @@ function banner(config: Config, { app, url, metricsPort }: RunningServer): strin
   if (config.metrics) lines.push(`Metrics are at /metrics on port ${metricsPort} of ${config.metrics.host}.`);
   if (config.registration === 'code')
     lines.push('New people need a code. Make one with `sotto codes create`.');
+  lines.push(...videoBanner(config));
   if (config.tls.kind === 'self-signed') {
     lines.push('The certificate is self-signed, so each browser warns once. Choose to go on.');
   }

@@ -9,6 +9,7 @@ import type { Accounts } from './storage/accounts.ts';
 import type { Database } from './storage/database.ts';
 import type { Journal } from './storage/journal.ts';
 import type { ServerKey } from './storage/server-key.ts';
+import type { Viewers } from './video/keys/viewers.ts';
 
 export interface Services {
   readonly config: Config;
@@ -19,6 +20,7 @@ export interface Services {
   readonly admission: Admission;
   readonly serverKey: ServerKey;
   readonly accounts: Accounts;
+  readonly viewers: Viewers;
   readonly pool: WorkerPool;
   /** Neither metrics nor logs may hold anything about a user. */
   readonly metrics: Registry;

@@ -1,6 +1,7 @@
 /** Every setting of the server, once. The flags, their help, the file's keys and the variables all come from here. */
 import { isIP } from 'node:net';
 import { RELAY_URL } from '@sotto/shared/datagrams/signals';
+import { ORIGIN_PATTERN } from '@sotto/shared/deployment';
 import { isDomain, parseAddress } from '@sotto/shared/mail/address';
 import { DEFAULT_ROUND_MS, ROUND_MS_LIMITS } from '@sotto/shared/messages/plan';
 import { PIR_SCHEMES } from '@sotto/shared/pir';
@@ -180,6 +181,34 @@ const plan = {
   ),
 };
 
+const films = {
+  library: setting('folder', text.optional(), 'the library of films, from `sotto video`'),
+  objectServers: setting(
+    'origins',
+    listOf(
+      origin.refine((value) => ORIGIN_PATTERN.test(value), { error: 'must have plain host names' }),
+    ).default([]),
+    'the two object servers, which the page may contact',
+  ),
+  oneOperator: setting(undefined, toggle.default(false), 'tell viewers that one party runs both of those'),
+  localObjectServers: setting(undefined, toggle.default(false), 'run both here instead, which hides nothing'),
+  videoDemo: setting(
+    undefined,
+    toggle.default(false),
+    'the same unless they are named, with samples unless --library',
+  ),
+  viewers: setting(
+    'who',
+    oneOf(['all', 'entitled']).default('all'),
+    'which accounts may read keys: all or entitled',
+  ),
+  keyReadsPerDay: setting(
+    'number',
+    whole([1, 2 ** 20]).default(30),
+    'how many films an account may start in a day',
+  ),
+};
+
 const work = {
   workers: setting('number', whole([1, 256]).default(1), 'native worker processes'),
   threads: setting(
@@ -258,6 +287,7 @@ const running = {
 export const SETTING_GROUPS: Readonly<Record<string, Readonly<Record<string, Setting>>>> = {
   Network: listening,
   People: people,
+  Films: films,
   'The plan': plan,
   Work: work,
   Mail: mail,
@@ -265,7 +295,16 @@ export const SETTING_GROUPS: Readonly<Record<string, Readonly<Record<string, Set
   Running: running,
 };
 
-export const SETTINGS = { ...listening, ...people, ...plan, ...work, ...mail, ...cluster, ...running };
+export const SETTINGS = {
+  ...listening,
+  ...people,
+  ...films,
+  ...plan,
+  ...work,
+  ...mail,
+  ...cluster,
+  ...running,
+};
 
 export type SettingName = keyof typeof SETTINGS;
 type Schemas = { [Name in SettingName]: (typeof SETTINGS)[Name]['schema'] };

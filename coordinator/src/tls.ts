@@ -79,9 +79,12 @@ export function watchCertificate(config: Config, first: Certificate, listener: R
   return () => clearInterval(timer);
 }
 
+/** It holds both the certificate and its key. */
+export const selfSignedPath = (dataDir: string): string => join(dataDir, 'lan.pem');
+
 /** It is kept for as long as it fits, so that each device has to accept it only once. */
 export async function selfSigned(dataDir: string, hosts: readonly string[]): Promise<Certificate> {
-  const path = join(dataDir, 'lan.pem');
+  const path = selfSignedPath(dataDir);
   const kept = await readFile(path, 'utf8').catch(() => '');
   if (fits(kept, hosts)) return { cert: kept, key: kept };
 

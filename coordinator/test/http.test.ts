@@ -39,7 +39,7 @@ test('the page is isolated, and only files named by their content are cached for
     ]),
   );
   expect(page).not.toHaveProperty('strict-transport-security');
-  const [asset] = readdirSync(`${WEB_ROOT}/assets`);
+  const asset = readdirSync(`${WEB_ROOT}/assets`).find((name) => name.startsWith('index-'));
   expect((await headers(`/assets/${asset}`))['cache-control']).toContain('immutable');
   expect((await headers('/sw.js'))['cache-control']).toBe('max-age=86400');
 });

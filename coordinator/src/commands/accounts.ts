@@ -20,7 +20,7 @@ const LISTED = `
     iif(bans.public_key IS NULL, 'active', 'disabled') AS status
   FROM accounts FULL JOIN bans USING (public_key)`;
 
-function keyStartingWith(database: Database, given: string): string {
+export function keyStartingWith(database: Database, given: string): string {
   const start = given.trim().toLowerCase();
   if (!/^[0-9a-f]{8,64}$/.test(start)) {
     throw new OperatorError(

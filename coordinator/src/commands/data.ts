@@ -5,6 +5,7 @@ import { sendOrder } from '../operations/control.ts';
 import { carryOut, type Order } from '../operations/orders.ts';
 import { Accounts } from '../storage/accounts.ts';
 import { type Database, MIGRATIONS, openDatabase, readDatabase, schemaOf } from '../storage/database.ts';
+import { Viewers } from '../video/keys/viewers.ts';
 
 export function reading<Result>(dataDir: string, read: (database: Database) => Result): Result {
   const database = readDatabase(dataDir);
@@ -30,7 +31,7 @@ export async function order(dataDir: string, what: Order): Promise<void> {
   }
   const database = openDatabase(dataDir);
   try {
-    await carryOut(new Accounts(database), what);
+    await carryOut({ accounts: new Accounts(database), viewers: new Viewers(database) }, what);
   } finally {
     database.close();
   }

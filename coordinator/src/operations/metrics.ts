@@ -82,7 +82,7 @@ export function addMetrics(app: FastifyInstance, { metrics, database, pool }: Se
 }
 
 export async function serveMetrics(
-  { metrics, crashed }: Services,
+  { metrics, crashed }: Pick<Services, 'metrics' | 'crashed'>,
   { host, port }: NonNullable<Config['metrics']>,
 ): Promise<MetricsServer> {
   const server = createServer((request, response) => {

@@ -1,7 +1,7 @@
 /** The changes that an operator can order. A running server carries them out, or else the command does. */
 import { z } from 'zod';
 import { OperatorError } from '../errors.ts';
-import type { Accounts } from '../storage/accounts.ts';
+import type { Services } from '../services.ts';
 
 export const MAX_CODES_AT_ONCE = 1000;
 
@@ -15,16 +15,22 @@ export const orderSchema = z.discriminatedUnion('type', [
     uses: z.int().positive(),
     expiresMs: z.int(),
   }),
+  z.object({ type: z.literal('decide viewer'), key: hex32, entitled: z.boolean() }),
   z.object({ type: z.literal('revoke code'), id: z.string() }),
 ]);
 
 export type Order = z.output<typeof orderSchema>;
 
-export async function carryOut(accounts: Accounts, order: Order): Promise<void> {
+export async function carryOut(
+  { accounts, viewers }: Pick<Services, 'accounts' | 'viewers'>,
+  order: Order,
+): Promise<void> {
   switch (order.type) {
     case 'disable':
     case 'enable':
       return accounts[order.type](Buffer.from(order.key, 'hex'));
+    case 'decide viewer':
+      return viewers.decide({ key: order.key, entitled: order.entitled });
     case 'create codes':
       return accounts.codes.create(order);
     case 'revoke code':

@@ -5,6 +5,7 @@ import Sqlite from 'better-sqlite3';
 import { messageOf, OperatorError } from '../errors.ts';
 import { HELPERS_SCHEMA } from '../helpers/schema.ts';
 import { MESSAGES_SCHEMA } from '../messages/schema.ts';
+import { VIDEO_SCHEMA } from '../video/keys/schema.ts';
 
 export type Database = Sqlite.Database;
 
@@ -30,6 +31,7 @@ export const MIGRATIONS: readonly string[] = [
      expires_ms INTEGER NOT NULL
    ) STRICT;
    ALTER TABLE accounts ADD COLUMN code_id TEXT;`,
+  VIDEO_SCHEMA,
 ];
 
 export const databasePath = (dataDir: string): string => join(dataDir, 'sotto.db');

@@ -1,6 +1,8 @@
 /** `sotto video`: the library of films, and the servers that hold it. */
 import type { Command } from 'commander';
+import { addViewerCommands } from './keys/command.ts';
 import { addLibraryCommands } from './library/commands.ts';
+import { addVideoServeCommand } from './objects/command.ts';
 
 export function addVideoCommand(program: Command): void {
   const video = program
@@ -14,4 +16,6 @@ Examples:
   sotto video publish --library films`,
     );
   addLibraryCommands(video);
+  addVideoServeCommand(video);
+  addViewerCommands(video);
 }
