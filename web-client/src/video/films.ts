@@ -69,7 +69,7 @@ export class Films {
   static async open(slot: number, ticket: () => Promise<string>): Promise<Films> {
     const name = featureStorageName(slot, 'video');
     let films: Films | undefined;
-    const records = await SavedFilms.open(name, async () => films?.#close());
+    const records = await SavedFilms.open(name, async () => (films ? films.#close() : undefined));
     films = new Films(name, ticket);
     films.#records = records;
     films.saved.value = new Map((await records.all()).map((film) => [film.id, film]));
