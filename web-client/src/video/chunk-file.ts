@@ -28,7 +28,6 @@ export interface Row {
 
 /** The part of `FileSystemSyncAccessHandle` that is used. TypeScript has it only among a Worker's types. */
 export interface SyncFile {
-  getSize(): number;
   truncate(size: number): void;
   read(into: Uint8Array, options: { at: number }): number;
   write(bytes: Uint8Array, options: { at: number }): number;

@@ -154,7 +154,9 @@ export async function probeFilm(path: string, signal?: AbortSignal): Promise<Fil
   }
   const endMs = (stream?: Stream) => ((ends.get(stream?.index ?? -1) ?? 0) - format.start_time) * 1000;
   // A clip trimmed by an edit list keeps packets beyond its stated end.
-  const durationMs = Math.round(Math.min(Math.max(endMs(video), endMs(sound)), statedMs || Infinity));
+  const exactMs = Math.min(Math.max(endMs(video), endMs(sound)), statedMs || Infinity);
+  // Matroska counts in whole milliseconds, by which nine seconds can come to 8,999.
+  const durationMs = 10 * Math.round(exactMs / 10);
   checkLength(path, durationMs);
   if (durationMs < MIN_TITLE_MS) throw new OperatorError(`${path} lasts under ${MIN_TITLE_MS} ms.`);
 
