@@ -71,7 +71,8 @@ int main(int argc, char** argv) {
 #ifdef MADV_HUGEPAGE
   madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
-  const double rate = sotto::bytesPerSecond(static_cast<std::uint64_t*>(memory), bytes / sizeof(std::uint64_t));
+  const double rate =
+      sotto::bytesPerSecond(static_cast<std::uint64_t*>(memory), bytes / sizeof(std::uint64_t));
   std::cout << static_cast<std::uint64_t>(rate) << '\n';
   return rate > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

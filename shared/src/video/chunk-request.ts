@@ -9,6 +9,9 @@ export const CHUNK_PATH = '/v1/chunk';
 export const CHUNK_REQUEST_VERSION = 1;
 export const MAX_CHUNK_REQUEST_BYTES: number = 64 + vectorBytes(MAX_ROWS);
 
+/** The server ignores the query. It lets a proxy send all reads of a column to one of several machines. */
+export const chunkUrl = (origin: string, column: number): string => `${origin}${CHUNK_PATH}?column=${column}`;
+
 const KINDS = ['seed', 'vector'] as const;
 
 export interface ChunkRequest {

@@ -1,6 +1,6 @@
 /** Runs a `Schedule` against the two object servers, on whatever network, clock and timer it is handed. */
 import { type Catalogue, rowCount } from './catalogue.ts';
-import { CHUNK_PATH, encodeChunkRequest } from './chunk-request.ts';
+import { chunkUrl, encodeChunkRequest } from './chunk-request.ts';
 import { type DownloadProgress, type Read, Schedule } from './schedule.ts';
 import { type Share, splitRow, xor } from './shares.ts';
 
@@ -107,7 +107,7 @@ export function runDownload(
     const { column, slot } = read;
     const post = (origin: string, share: Share): Promise<Uint8Array | undefined> =>
       host.post(
-        origin + CHUNK_PATH,
+        chunkUrl(origin, column),
         encodeChunkRequest({ generation, quality, column, slot, share }),
         chunkBytes,
       );

@@ -32,7 +32,9 @@ class Column {
   ~Column();
 
   [[nodiscard]] const ColumnPlace& place() const { return place_; }
-  [[nodiscard]] const std::uint8_t* chunk(std::size_t row) const { return start() + (row * place_.chunkBytes); }
+  [[nodiscard]] const std::uint8_t* chunk(std::size_t row) const {
+    return start() + (row * place_.chunkBytes);
+  }
 
   /// Has the disk start on a stretch of some rows' chunks.
   void willRead(std::size_t top, std::size_t rows, std::size_t left, std::size_t width) const;

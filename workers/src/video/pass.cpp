@@ -19,7 +19,9 @@ constexpr std::size_t kMaxSpanBytes = std::size_t{32} << 10;
 constexpr std::size_t ceilDiv(std::size_t value, std::size_t unit) { return (value + unit - 1) / unit; }
 
 /// The largest multiple of `unit` within `value`, but never none.
-constexpr std::size_t fit(std::size_t value, std::size_t unit) { return std::max(unit, value - (value % unit)); }
+constexpr std::size_t fit(std::size_t value, std::size_t unit) {
+  return std::max(unit, value - (value % unit));
+}
 
 }  // namespace
 

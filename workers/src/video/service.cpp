@@ -89,9 +89,10 @@ class Service {
     const auto start = std::chrono::steady_clock::now();
     const auto mapped = columns_->open(
         {.path = {path.begin(), path.end()}, .rows = rows, .chunkBytes = chunkBytes, .column = column});
-    pass_.run(*mapped, body, team_, [this](Bytes piece) { writeFrame(output_, {.type = kPart, .body = piece}); });
-    const std::uint32_t micros[] = {
-        static_cast<std::uint32_t>((std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1))};
+    pass_.run(*mapped, body, team_,
+              [this](Bytes piece) { writeFrame(output_, {.type = kPart, .body = piece}); });
+    const std::uint32_t micros[] = {static_cast<std::uint32_t>((std::chrono::steady_clock::now() - start) /
+                                                               std::chrono::microseconds(1))};
     writeFrame(output_, {.type = kDone, .body = bytesOf(micros)});
   }
 

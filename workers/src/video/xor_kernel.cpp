@@ -128,8 +128,8 @@ void addByTables(const Block& block, const std::uint64_t* choices, std::size_t v
   }
 }
 
-void addChosenImpl(const Method& method, const Block& block, const std::uint64_t* choices, std::size_t viewers,
-                   std::uint8_t* sums) {
+void addChosenImpl(const Method& method, const Block& block, const std::uint64_t* choices,
+                   std::size_t viewers, std::uint8_t* sums) {
   static_assert(kSmallTables.tileBytes == Stripe::kBytes && kLargeTables.tileBytes == Stripe::kBytes);
   if (method.tableBits == kLargeTables.tableBits) {
     addByTables<kLargeTables.tableBits, kLargeTables.groupRows>(block, choices, viewers, sums);

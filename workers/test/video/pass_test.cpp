@@ -90,7 +90,8 @@ TEST(VideoPass, MatchesTheDefinitionWhenRowsEndInsideAGroupOrTable) {
 
 TEST(VideoPass, MatchesTheDefinitionAcrossWindowsAndSlabs) {
   for (const std::size_t viewers : kBatches) {
-    expectPass(75, 3 * kChunkAlignment, viewers, {.sumsBytes = 2 * kChunkAlignment * viewers, .slabBytes = 1});
+    expectPass(75, 3 * kChunkAlignment, viewers,
+               {.sumsBytes = 2 * kChunkAlignment * viewers, .slabBytes = 1});
   }
 }
 
@@ -143,8 +144,9 @@ TEST(VideoColumns, RefuseAFileThatIsShortOrMissing) {
   Library library(2, kChunkAlignment);
   library.place.column = 2;
   EXPECT_THROW(Column(library.place, true), Refusal);
-  EXPECT_THROW(Column({.path = library.place.path + "-not", .rows = 1, .chunkBytes = 4096, .column = 0}, true),
-               Refusal);
+  EXPECT_THROW(
+      Column({.path = library.place.path + "-not", .rows = 1, .chunkBytes = 4096, .column = 0}, true),
+      Refusal);
 }
 
 }  // namespace
