@@ -176,11 +176,8 @@ export class Films {
 
   async #open(row: Row): Promise<ReadonlySignal<Uint8Array>> {
     const states = await this.#store.open(row);
+    // One that is open is kept up to date by the store, and may by now be newer than this answer.
     const columns = this.#columns.get(bytesToHex(row.root)) ?? signal(states);
-    // The file can't have noted what it failed to take.
-    columns.value = states.map(
-      (state, column) => state || (columns.peek()[column] === UNSAVED ? UNSAVED : state),
-    );
     this.#columns.set(bytesToHex(row.root), columns);
     return columns;
   }

@@ -77,7 +77,7 @@ function Fetch({ films, edition, title, part, film, again }: FetchProps): JSX.El
         }}
       />
       <p class="hint">
-        {again && 'A second download tells the servers that something was amiss with the first. '}
+        {again && 'The servers may guess that this is the same film again, and why. '}
         {continues && 'What is saved plays at once, and the download starts over, to look like any other. '}
         Keep this tab open until the download ends, in {downloadTime(columns)}. Leaving sooner hints at the
         film’s length.
