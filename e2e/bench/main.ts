@@ -10,6 +10,7 @@ const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = 
   cluster: () => import('./cluster.ts'),
   helpers: () => import('./helpers.ts'),
   pir: () => import('./pir.ts'),
+  video: () => import('./video.ts'),
   timing: () => import('./timing.ts'),
 };
 

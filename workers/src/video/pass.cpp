@@ -9,7 +9,7 @@ namespace sotto::video {
 namespace {
 
 /// From these sizes of batch on, tables repay their making.
-constexpr std::size_t kSmallTablesFrom = 16;
+constexpr std::size_t kSmallTablesFrom = 24;
 constexpr std::size_t kLargeTablesFrom = 256;
 /// The sums that one thread works on, which should leave room in its second cache.
 constexpr std::size_t kSpanSumsBytes = std::size_t{256} << 10;

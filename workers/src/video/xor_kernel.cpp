@@ -109,9 +109,12 @@ void addByTables(const Block& block, const std::uint64_t* choices, std::size_t v
         tabulate(block.first + (row * block.stride) + left, block.stride, std::min(kBits, block.rows - row),
                  &tables[table * kTableBytes]);
       }
-      // The processor can't foresee so many short runs.
-      for (std::size_t row = top + kGroupRows; row < std::min(top + (2 * kGroupRows), block.rows); ++row) {
-        prefetchStripe(block.first + (row * block.stride) + left);
+      // The processor can't foresee so many short runs. Rows compete for the same sets of the caches, so only
+      // the very next stripes are fetched.
+      const bool wraps = left + Stripe::kBytes == block.width;
+      const std::size_t nextTop = wraps ? top + kGroupRows : top;
+      for (std::size_t row = nextTop; row < std::min(nextTop + kGroupRows, block.rows); ++row) {
+        prefetchStripe(block.first + (row * block.stride) + (wraps ? 0 : left + Stripe::kBytes));
       }
       for (std::size_t viewer = 0; viewer < viewers; ++viewer, sum += Stripe::kBytes) {
         const std::uint64_t bits = choices[viewer];

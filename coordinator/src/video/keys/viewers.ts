@@ -1,5 +1,4 @@
 /** Who may read content keys, and how many each has read today. Every node of a cluster keeps the same counts. */
-import { bytesToHex, hexToBytes } from '@noble/hashes/utils.js';
 import type { Database } from '../../storage/database.ts';
 import { type Journal, localJournal } from '../../storage/journal.ts';
 import { registerJson } from '../../storage/json-changes.ts';
@@ -24,20 +23,20 @@ export class Viewers {
     const forgetBefore = (day: number): void => run('DELETE FROM video_key_reads WHERE day < ?', day);
 
     this.decide = registerJson(journal, 'video.decide', ({ key, entitled }) =>
-      run('REPLACE INTO video_viewers VALUES (?, ?)', hexToBytes(key), Number(entitled)),
+      run('REPLACE INTO video_viewers VALUES (?, ?)', Buffer.from(key, 'hex'), Number(entitled)),
     );
     const spend = database.transaction(({ key, day, limit }: Spending): boolean => {
-      const reads = this.readsOn(day, hexToBytes(key));
+      const reads = this.readsOn(day, Buffer.from(key, 'hex'));
       if (reads >= limit) return false;
       // Yesterday's stay, for a node whose clock is still there.
       forgetBefore(day - 1);
-      run('REPLACE INTO video_key_reads VALUES (?, ?, ?)', day, hexToBytes(key), reads + 1);
+      run('REPLACE INTO video_key_reads VALUES (?, ?, ?)', day, Buffer.from(key, 'hex'), reads + 1);
       return true;
     });
     this.#spend = registerJson(journal, 'video.spend', spend);
     const forget = database.transaction(({ key, day }: Omit<Spending, 'limit'>) => {
-      run('DELETE FROM video_viewers WHERE account_key = ? AND entitled', hexToBytes(key));
-      run('DELETE FROM video_key_reads WHERE account_key = ? AND day < ?', hexToBytes(key), day);
+      run('DELETE FROM video_viewers WHERE account_key = ? AND entitled', Buffer.from(key, 'hex'));
+      run('DELETE FROM video_key_reads WHERE account_key = ? AND day < ?', Buffer.from(key, 'hex'), day);
     });
     this.#forget = registerJson(journal, 'video.forget', forget);
   }
@@ -56,11 +55,11 @@ export class Viewers {
 
   /** Counts one read, unless the day's `limit` is reached. It is durable before this resolves. */
   spend(accountKey: Uint8Array, day: number, limit: number): Promise<boolean> {
-    return this.#spend({ key: bytesToHex(accountKey), day, limit });
+    return this.#spend({ key: Buffer.from(accountKey).toString('hex'), day, limit });
   }
 
   /** For a deleted account. A revocation stays, as does today's count. */
   forget(accountKey: Uint8Array, day: number): Promise<void> {
-    return this.#forget({ key: bytesToHex(accountKey), day });
+    return this.#forget({ key: Buffer.from(accountKey).toString('hex'), day });
   }
 }
