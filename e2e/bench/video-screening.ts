@@ -1,11 +1,14 @@
 /** Times one film in Chromium, on the built servers, while a crowd downloads others from the same two object servers. */
+import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { currentGeneration } from '@sotto/coordinator/video/library/publish';
 import { ensureSampleLibrary, SAMPLES } from '@sotto/coordinator/video/library/samples';
 import { CHUNK_MS } from '@sotto/shared/video/catalogue';
-import type { RunningDownload } from '@sotto/shared/video/download';
+import type { DownloadHost, RunningDownload } from '@sotto/shared/video/download';
 import { SLOT_MS } from '@sotto/shared/video/pyramid';
+import { columnsToPlay } from '@sotto/shared/video/stream';
+import { downloadHost } from '../../web-client/src/video/network/download-host.ts';
 import { KeyServer } from '../../web-client/src/video/network/key-server.ts';
 import { launchBrowser } from '../support/browser.ts';
 import { type Choice, watchFilm } from '../support/film-viewer.ts';
@@ -20,6 +23,8 @@ const ARRIVALS_MS = 15_000;
 
 export interface Screening {
   readonly startupSeconds: number;
+  /** The samples are light, and play on fewer chunks than a film at the full rate would. This is until it has those. */
+  readonly firstChunksSeconds: number;
   readonly stalls: number;
   readonly playedSeconds: number;
   readonly bitsPerSecond: number;
@@ -27,11 +32,29 @@ export interface Screening {
   readonly othersPace: number;
 }
 
+/** The others stand for devices elsewhere, so they use Node's cheapest client rather than take the servers' cores. */
+function leanHost(agent: Agent): DownloadHost {
+  const post: DownloadHost['post'] = (url, body, replyBytes) =>
+    new Promise((resolve) => {
+      const sent = request(url, { method: 'POST', agent }, (response) => {
+        const pieces: Buffer[] = [];
+        response.on('data', (piece: Buffer) => pieces.push(piece));
+        response.on('close', () => {
+          const reply = Buffer.concat(pieces);
+          resolve(reply.length === replyBytes ? reply : undefined);
+        });
+      });
+      sent.on('error', () => resolve(undefined)).end(body);
+    });
+  return { ...downloadHost(0), post };
+}
+
 /** Each starts another title as soon as one has arrived, so all are downloading all the time. */
 class Crowd {
   sound = 0;
   corrupt = 0;
   readonly #downloads: RunningDownload[] = [];
+  readonly #agent = new Agent({ keepAlive: true });
   #leaving = false;
 
   async arrive(choice: Omit<Choice, 'title'>): Promise<void> {
@@ -44,13 +67,18 @@ class Crowd {
   leave(): void {
     this.#leaving = true;
     for (const download of this.#downloads) download.stop();
+    this.#agent.destroy();
   }
 
   async #watch(seat: number, choice: Omit<Choice, 'title'>): Promise<void> {
     for (let title = seat; !this.#leaving; title++) {
-      const download = watchFilm({ ...choice, title: title % LIBRARY_TITLES }, (_column, payload) => {
-        this[payload ? 'sound' : 'corrupt']++;
-      });
+      const download = watchFilm(
+        { ...choice, title: title % LIBRARY_TITLES },
+        (_column, payload) => {
+          this[payload ? 'sound' : 'corrupt']++;
+        },
+        leanHost(this.#agent),
+      );
       this.#downloads[seat] = download;
       await download.finished;
     }
@@ -92,15 +120,21 @@ export async function screen(dir: string, progress: (message: string) => void): 
     await crowd.arrive({ origins, generation, catalogue, quality: 0 });
 
     progress('Watching');
+    const lastNeeded = `?column=${columnsToPlay(0) - 1}`;
+    let neededMs = Number.NaN;
+    viewer.page.on('requestfinished', (request) => {
+      if (request.url().endsWith(lastNeeded)) neededMs = performance.now();
+    });
     const [soundBefore, startMs] = [crowd.sound, performance.now()];
     const [timed] = await Promise.all([
-      viewer.page.evaluate<Omit<Screening, 'bitsPerSecond' | 'othersPace'>>(STOPWATCH),
+      viewer.page.evaluate<Omit<Screening, 'firstChunksSeconds' | 'bitsPerSecond' | 'othersPace'>>(STOPWATCH),
       viewer.watch(),
     ]);
     if (timed.playedSeconds < FILM_SECONDS - 1) throw new Error(`the film ended at ${timed.playedSeconds} s`);
     if (crowd.corrupt > 0) throw new Error(`${crowd.corrupt} of the others' chunks failed their check`);
     return {
       ...timed,
+      firstChunksSeconds: (neededMs - startMs) / 1000,
       bitsPerSecond: (8000 * (catalogue.qualities[0]?.chunkBytes ?? 0)) / CHUNK_MS,
       othersPace: (crowd.sound - soundBefore) / ((OTHERS * (performance.now() - startMs)) / SLOT_MS),
     };

@@ -67,6 +67,12 @@ const screeningFigures = (screening: Screening): Figure[] => [
     `from the click until it plays, with ${LIBRARY_TITLES} titles and ${OTHERS} others`,
     { atMost: 5 },
   ),
+  figure(
+    'firstChunksSeconds',
+    screening.firstChunksSeconds,
+    'until it has the four chunks on which any film can start',
+    { atMost: 5 },
+  ),
   figure('stalls', screening.stalls, 'waits for data after that', { atMost: 0 }),
   figure('playedSeconds', screening.playedSeconds, 'the length of the film, which played to its end'),
   figure('screeningMbit', screening.bitsPerSecond / 1e6, "everyone's bit rate, in Mbit/s"),

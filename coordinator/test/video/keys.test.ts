@@ -21,7 +21,11 @@ import { keysPath } from '@sotto/shared/video/layout';
 import { loadPir } from '@sotto/wasm';
 import { expect, test } from 'vitest';
 import { openDatabase } from '../../src/storage/database.ts';
-import { KEY_READS_PER_MINUTE, MAX_KEY_REQUEST_BYTES } from '../../src/video/keys/routes.ts';
+import {
+  CATALOGUES_PER_MINUTE,
+  KEY_READS_PER_MINUTE,
+  MAX_KEY_REQUEST_BYTES,
+} from '../../src/video/keys/routes.ts';
 import { Viewers } from '../../src/video/keys/viewers.ts';
 import { eventually, testNats } from '../cluster/support.ts';
 import { run } from '../command.ts';
@@ -137,6 +141,10 @@ test('bad requests name their cause and cost no quota, and an address has a rate
   const fromAfar = async () => (await post(server, '', [0], { remoteAddress: '192.0.2.1' })).statusCode;
   for (let read = 0; read < KEY_READS_PER_MINUTE; read++) expect(await fromAfar()).toBe(401);
   expect(await fromAfar()).toBe(429);
+  const list = async () =>
+    (await server.app.inject({ url: CATALOGUE_PATH, remoteAddress: '192.0.2.1' })).statusCode;
+  for (let read = 0; read < CATALOGUES_PER_MINUTE; read++) expect(await list()).toBe(401);
+  expect(await list()).toBe(429);
 });
 
 test('the operator entitles and revokes, whether or not the server runs, and the quota outlasts it', async () => {

@@ -9,7 +9,7 @@
 import { CHUNK_MS } from './catalogue.ts';
 
 export const SLOT_MS = CHUNK_MS / 2;
-/** A tier is this much shorter than all before it. Playing needs 4 columns in hand; the other 2 are a second to spare. */
+/** A tier is this much shorter than all before it. It is then whole three seconds before it must play. */
 export const SLACK_COLUMNS = 6;
 
 export interface Tier {

@@ -32,7 +32,13 @@ export function splitRow(row: number, rows: number): [Share, Share] {
 
 /** The XOR of two byte strings of one length. */
 export function xor(one: Uint8Array, other: Uint8Array): Uint8Array<ArrayBuffer> {
-  const sum = new Uint8Array(one.length);
-  for (let at = 0; at < sum.length; at++) sum[at] = (one[at] as number) ^ (other[at] as number);
-  return sum;
+  // The copies are aligned, so they can be taken a word at a time.
+  const wordsOf = (bytes: Uint8Array): Int32Array<ArrayBuffer> => {
+    const words = new Int32Array(Math.ceil(bytes.length / 4));
+    new Uint8Array(words.buffer).set(bytes);
+    return words;
+  };
+  const [sum, added] = [wordsOf(one), wordsOf(other)];
+  for (let at = 0; at < sum.length; at++) sum[at] = (sum[at] as number) ^ (added[at] as number);
+  return new Uint8Array(sum.buffer, 0, one.length);
 }

@@ -30,13 +30,15 @@ std::size_t pageBytes() {
 Column::Column(ColumnPlace place, bool kept) : place_(std::move(place)), kept_(kept) {
   const int file = ::open(place_.path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) {
-    refuse("can't open ", place_.path, ": ", std::generic_category().message(errno));
+    const int failure = errno;
+    refuse("can't open ", place_.path.c_str(), ": ", std::generic_category().message(failure).c_str());
   }
   const std::size_t offset = place_.column * place_.bytes();
   struct stat status{};
   if (fstat(file, &status) != 0 || std::cmp_less(status.st_size, offset + place_.bytes())) {
     close(file);
-    refuse(place_.path, " has ", status.st_size, " bytes, which is too few for column ", place_.column);
+    refuse(place_.path.c_str(), " has ", status.st_size, " bytes, which is too few for column ",
+           place_.column);
   }
   lead_ = offset % pageBytes();
   void* mapping =
@@ -44,7 +46,7 @@ Column::Column(ColumnPlace place, bool kept) : place_(std::move(place)), kept_(k
   const int failure = errno;
   close(file);
   if (mapping == MAP_FAILED) {
-    refuse("can't map ", place_.path, ": ", std::generic_category().message(failure));
+    refuse("can't map ", place_.path.c_str(), ": ", std::generic_category().message(failure).c_str());
   }
   mapping_ = static_cast<std::uint8_t*>(mapping);
 }

@@ -36,7 +36,7 @@ export class KeyTables {
   /** By title id, so that a new generation costs only its new titles. */
   readonly #outputs = new Map<string, Uint8Array>();
   readonly #generations: Generations<KeyTable>;
-  /** Of its own, so that a Prepare never delays a tick of voice, and started by the first read. */
+  /** Of its own, so that a Prepare never delays a tick of voice, and started with the first title. */
   #pool: WorkerPool | undefined;
   #closed = false;
 
@@ -98,6 +98,7 @@ export class KeyTables {
     const records = new RecordTable((scheme, width) => this.#workers().table(scheme, width));
     if (titles.length === 0) return { records, queryBytes: undefined };
 
+    this.#workers();
     const padded: Uint8Array[] = [];
     let turnStartMs = performance.now();
     for (const [position, { id }] of titles.entries()) {
