@@ -65,7 +65,9 @@ Examples:
     .action(async (path: string, { region }: { readonly region?: Region }) => {
       const { entries, unusable } = await readBookFile(path, (bytes) => readBook(bytes, region));
       process.stdout.write(
-        entries.map(({ name, identifier }) => `${name || identifier}\t${identifier}\n`).join(''),
+        entries
+          .map(({ name, identifier, dialled = identifier }) => `${name || dialled}\t${dialled}\n`)
+          .join(''),
       );
       process.stderr.write(unusable.map(complaintOf).join(''));
     });

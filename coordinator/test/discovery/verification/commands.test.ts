@@ -15,7 +15,7 @@ function file(text) {
 
 test('`contacts read` prints a line for each entry, and the unusable ones apart', async () => {
   const book = file(
-    'Name,Phone,Mail\n"Ann\tA\n\x1b[2J",07400 123456,Ann@Example.org\n,07400 123457,\nBen,123,',
+    'Name,Phone,Mail\n"Ann\tA\n\x1b[2J",07400 123456,Ann@Example.org\n,07400 123457,\nBen,123,\nCy,+54 11 4321-5678,',
   );
   const huge = file('');
   truncateSync(huge, MAX_BOOK_BYTES + 1);
@@ -26,7 +26,8 @@ test('`contacts read` prints a line for each entry, and the unusable ones apart'
   ]);
   expect(read).toEqual({
     code: 0,
-    stdout: 'Ann A [2J\t+447400123456\nAnn A [2J\tann@example.org\n+447400123457\t+447400123457\n',
+    stdout:
+      'Ann A [2J\t+447400123456\nAnn A [2J\tann@example.org\n+447400123457\t+447400123457\nCy\t+541143215678\n',
     stderr: expect.stringMatching(/^line 5: Ben: "123" is unusable: too short.*\n$/),
   });
   expect(tooLarge).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('limit of 50 MB') });

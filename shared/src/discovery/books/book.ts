@@ -3,7 +3,14 @@ import { getCountryCallingCode } from 'libphonenumber-js/max';
 import { tidyName } from '../../contacts/names.ts';
 import { Refusal } from '../../errors.ts';
 import { decode, textOf, wideEncoding } from './encoding.ts';
-import { allRegions, type Problem, type Region, readIdentifier, regionOf } from './identifier.ts';
+import {
+  allRegions,
+  type Problem,
+  type Reading,
+  type Region,
+  readIdentifier,
+  regionOf,
+} from './identifier.ts';
 import { readLdif } from './ldif.ts';
 import { checkBookSize, MAX_BOOK_ENTRIES, MAX_SHOWN_LENGTH } from './limits.ts';
 import { valuesIn } from './lists.ts';
@@ -18,6 +25,8 @@ export interface Entry {
   /** One line of plain text. It is empty if the file gives none. */
   readonly name: string;
   readonly identifier: string;
+  /** The number's own E.164, where that is not its identifier. */
+  readonly dialled?: string;
   readonly line: number;
   /** From a column for it in an organisation's list: the start of an account's key, or an @handle. */
   readonly account?: string;
@@ -79,7 +88,7 @@ function eachPerson(file: Uint8Array, region: Region | undefined, visit: Visitor
   const content = contentOf(file, region);
   if (typeof content !== 'string') readVcards(content, region, visit);
   else if (/^dn::? /m.test(content.slice(0, HEAD_BYTES))) readLdif(content, visit);
-  else readTable(content, visit);
+  else readTable(content, region, visit);
 }
 
 let regionsByCode: Map<string, Region> | undefined;
@@ -93,7 +102,12 @@ function regionFor({ country }: Person): Region | undefined {
 
 /** One number or address, as it is written. */
 interface Value extends Field {
-  readonly owner: { readonly name: string; readonly account: string; readonly region: Region | undefined };
+  readonly owner: {
+    readonly name: string;
+    readonly account: string;
+    readonly area: string | undefined;
+    readonly region: Region | undefined;
+  };
 }
 
 /** This is the quick part of reading, so a file with too many is refused before the slow one. */
@@ -104,11 +118,12 @@ function valuesOf(file: Uint8Array, region: Region | undefined, most: number): V
     const owner = {
       name: shown(person.name),
       account: shown(person.account ?? ''),
+      area: person.area,
       region: regionFor(person) ?? region,
     };
-    for (const { text: all, kind, line, doubtful } of person.fields) {
+    for (const { text: all, kind, line, doubtful, unheaded } of person.fields) {
       for (const text of valuesIn(all, owner.region)) {
-        if (values.push({ text, kind, line, doubtful, owner }) > most)
+        if (values.push({ text, kind, line, doubtful, unheaded, owner }) > most)
           throw new Refusal(
             `This file has more than ${most.toLocaleString('en-US')} numbers and addresses. Split it up.`,
           );
@@ -118,19 +133,29 @@ function valuesOf(file: Uint8Array, region: Region | undefined, most: number): V
   return values;
 }
 
+function readValue({ text, kind, unheaded, owner: { area, region } }: Value): Reading {
+  const alone = readIdentifier(text, region, kind);
+  if (unheaded) return alone.problem ? alone : { problem: 'unheaded' };
+  const joined =
+    alone.problem && area && kind === 'phone' ? readIdentifier(`${area} ${text}`, region) : alone;
+  return joined.problem ? alone : joined;
+}
+
 /** `region` is where numbers without a country code are dialled from. It throws a `Refusal` for a file as a whole. */
 export function readBook(file: Uint8Array, region?: Region, mostEntries: number = MAX_BOOK_ENTRIES): Book {
   const book: Book = { entries: [], unusable: [] };
   const seen = new Set<string>();
-  for (const { text, kind, line, doubtful, owner } of valuesOf(file, region, mostEntries)) {
+  for (const value of valuesOf(file, region, mostEntries)) {
+    const { text, line, doubtful, owner } = value;
     const { name, account } = owner;
-    const { identifier, problem } = readIdentifier(text, owner.region, kind);
+    const { identifier, dialled, problem } = readValue(value);
     const key = `${name}\t${account}\t${identifier}`;
     if (problem) {
-      if (!doubtful && plain(text)) book.unusable.push({ name, written: shown(text), problem, line });
+      if ((!doubtful || problem === 'unheaded') && plain(text))
+        book.unusable.push({ name, written: shown(text), problem, line });
     } else if (!seen.has(key)) {
       seen.add(key);
-      book.entries.push({ name, identifier, line, ...(account && { account }) });
+      book.entries.push({ name, identifier, line, ...(dialled && { dialled }), ...(account && { account }) });
     }
   }
   if (book.entries.length + book.unusable.length === 0)

@@ -1,5 +1,6 @@
 /** Turns a file's bytes into text. Exports rarely say their encoding, and spreadsheets still use Windows's old ones. */
 import { analyse } from 'chardet';
+import { parsePhoneNumberFromString } from 'libphonenumber-js/max';
 import type { Region } from './phone.ts';
 import { roleOf } from './vocabulary.ts';
 
@@ -26,15 +27,22 @@ const LEGACY: Readonly<Record<string, string>> = {
   'euc-kr': 'KR',
   'iso-8859-2': '',
   'koi8-r': '',
+  ibm866: '',
+  ibm850: '',
   macintosh: '',
 };
+
+/** The upper half of the Western DOS code page, which Excel and Outlook still offer and browsers don't know. */
+const IBM850 =
+  'ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜø£Ø×ƒáíóúñÑªº¿®¬½¼¡«»░▒▓│┤ÁÂÀ©╣║╗╝¢¥┐└┴┬├─┼ãÃ╚╔╩╦╠═╬¤ðÐÊËÈıÍÎÏ┘┌█▄¦Ì▀ÓßÔÒõÕµþÞÚÛÙýÝ¯´\xad±‗¾¶§÷¸°¨·¹³²■\xa0';
 
 const SAMPLE_BYTES = 16_384;
 
 /** Signs of the wrong encoding: broken characters, symbols within words, odd runs of letters, and mixed scripts. */
 const ODDITY = new RegExp(
   [
-    /[\ufffd\x80-\x9f\p{Co}\uff61-\uff9fˆˇ]/u,
+    /[\ufffd\x80-\x9f\p{Co}\uff61-\uff64ˆˇ]/u,
+    /[\uff66-\uff9f]\p{sc=Han}|\p{sc=Han}[\uff66-\uff9f]/u,
     /(?=\P{ASCII})[\p{S}\p{No}§¶†‡‰¿¡](?=\p{L})|(?<=\p{L})(?=\P{ASCII})[\p{S}\p{No}‘]/u,
     /[À-ɏ]{3}|\p{Ll}(?![A-Z])\p{Lu}/u,
     /[a-z](?![\p{sc=Latin}\p{sc=Common}])\p{L}|(?![\p{sc=Latin}\p{sc=Common}])\p{L}[a-z]/u,
@@ -44,8 +52,19 @@ const ODDITY = new RegExp(
   'gu',
 );
 
+function fromIbm850(bytes: Uint8Array): string {
+  const units = Uint16Array.from(bytes);
+  for (let at = 0; at < units.length; at++)
+    units[at] = IBM850.charCodeAt((bytes[at] ?? 0) - 0x80) || (bytes[at] ?? 0);
+  return new TextDecoder('utf-16le').decode(new Uint8Array(units.buffer));
+}
+
+/** Japanese address books spell out names in these. Elsewhere they are another sign. */
+const HALF_WIDTH_KANA = /[\uff65-\uff9f]/g;
+
 /** Gives nothing for an encoding that has no such name. */
 export function decode(bytes: Uint8Array, encoding: string): string | undefined {
+  if (encoding === 'ibm850') return fromIbm850(bytes);
   try {
     const decoder = new TextDecoder(encoding);
     // Unless it streams, Node 20 reads Windows-1252 as Latin-1.
@@ -94,15 +113,27 @@ function sampleOf(bytes: Uint8Array): Uint8Array {
   return Uint8Array.from(sample);
 }
 
+/** The country that most of the file's first numbers name, if there is one. */
+function countryIn(head: string): Region | undefined {
+  const numbers = head.match(/\+?\d[\d ().-]{7,20}/g)?.slice(0, 20) ?? [];
+  const countries = numbers.map((number) => parsePhoneNumberFromString(number)?.country);
+  return countries.find((one) => countries.filter((other) => other === one).length * 2 > countries.length);
+}
+
 /**
  * An address book has too few words for statistics alone. So this takes the encoding that gives the most known headings
- * and the fewest oddities. Among equals the region's own comes first, then the Western one, then the detector's choice.
+ * and the fewest oddities. Among equals the region's own comes first, then that of the country whose numbers fill the
+ * file, then the Western one, then the detector's choice.
  */
 export function legacyEncoding(bytes: Uint8Array, region: Region | undefined): string {
   const sample = sampleOf(bytes);
   const usual = Object.keys(LEGACY);
+  const head = decode(bytes.subarray(0, SAMPLE_BYTES), 'windows-1252') ?? '';
+  const homes = [region, countryIn(head)];
   const candidates = new Set([
-    ...usual.filter((name) => region && LEGACY[name]?.includes(region)),
+    ...homes.flatMap((home) => usual.filter((name) => home && LEGACY[name]?.includes(home))),
+    // Only old Macs end their lines so.
+    ...(head.includes('\r') && !head.includes('\n') ? ['macintosh'] : []),
     'windows-1252',
     ...analyse(sample)
       .map(({ name }) => name.toLowerCase())
@@ -114,7 +145,8 @@ export function legacyEncoding(bytes: Uint8Array, region: Region | undefined): s
     const text = decode(sample, name);
     if (text === undefined) continue;
     const headings = text.split('\n', 20).filter((field) => roleOf(field)).length;
-    const faults = (text.match(ODDITY)?.length ?? 0) - headings;
+    const kana = homes.includes('JP') ? 0 : (text.match(HALF_WIDTH_KANA)?.length ?? 0);
+    const faults = (text.match(ODDITY)?.length ?? 0) + kana - headings;
     if (faults < best.faults) best = { name, faults };
   }
   return best.name;

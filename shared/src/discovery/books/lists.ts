@@ -1,5 +1,5 @@
 /** Splits a field that holds several numbers or addresses. */
-import { type Region, readIdentifier } from './identifier.ts';
+import { MAX_WRITTEN_LENGTH, type Region, readIdentifier } from './identifier.ts';
 import { MIN_PHONE_DIGITS } from './phone.ts';
 
 /** Google joins values with three colons. */
@@ -7,6 +7,9 @@ const ALWAYS = /:::|[\n\r|]/;
 const BETWEEN_NUMBERS = /[,;、，；]|\s(?:or|and|ou|oder|o|y|или|&)\s/i;
 /** These also occur within a number. */
 const PERHAPS = [/\s(?=\+)/, /\s\/\s/, /\//, /\s-\s/, /\s+/];
+
+/** An address or a number, among other words. */
+const AMONG_WORDS = /[^\s@,;:/<>()]+@[^\s@,;:/<>()]+|[+(]{0,2}\d[\d ().-]{5,}\d/g;
 
 const isLong = (piece: string): boolean => piece.replace(/\P{Nd}/gu, '').length >= MIN_PHONE_DIGITS;
 const filled = (pieces: string[]): string[] => pieces.map((piece) => piece.trim()).filter(Boolean);
@@ -29,8 +32,15 @@ function numbersIn(text: string, region: Region | undefined): string[] {
   return pieces && readIdentifier(text, region).problem ? pieces : [text];
 }
 
+/** As in `M: 07400 123456 H: 020 7946 0018`. If any piece is unusable, the whole is left to be reported. */
+function amongWords(text: string, region: Region | undefined): string[] {
+  const pieces = (text.length <= MAX_WRITTEN_LENGTH && text.match(AMONG_WORDS)) || [];
+  const usable = (piece: string): boolean => !readIdentifier(piece, region).problem;
+  return pieces.length > 1 && !usable(text) && pieces.every(usable) ? [...pieces] : [text];
+}
+
 export function valuesIn(field: string, region: Region | undefined): string[] {
-  return filled(field.split(ALWAYS)).flatMap((text) =>
-    text.includes('@') ? addressesIn(text) : numbersIn(text, region),
-  );
+  return filled(field.split(ALWAYS))
+    .flatMap((text) => amongWords(text, region))
+    .flatMap((text) => (text.includes('@') ? addressesIn(text) : numbersIn(text, region)));
 }

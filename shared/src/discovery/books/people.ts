@@ -9,6 +9,8 @@ export interface Field {
   readonly line: number;
   /** It only looks like a number or an address, so it is no loss if it isn't one. */
   readonly doubtful?: boolean;
+  /** It may as well be a customer's number, so at most it is reported. */
+  readonly unheaded?: boolean;
 }
 
 export interface Person {
@@ -16,6 +18,8 @@ export interface Person {
   readonly fields: readonly Field[];
   /** A calling code or a region's letters, where the file keeps that apart from the numbers. */
   readonly country?: string | undefined;
+  /** Likewise an area code. */
+  readonly area?: string | undefined;
   /** The start of an account's key, or an @handle. */
   readonly account?: string | undefined;
 }

@@ -22,8 +22,6 @@ const MIN_DIGITS_WITHOUT_PLUS = 11;
 
 /** One spelling for each phone that has two. */
 const RESPELLINGS: readonly (readonly [RegExp, string])[] = [
-  // Argentina: the 9 only says that the number is a mobile, and people leave it out.
-  [/^\+54([123]\d{9})$/, '+549$1'],
   // Mexico dropped the mobiles' 1 in 2019, and with it the prefixes 01, 044 and 045.
   [/^\+52(?:1|01|04[45])(\d{10})$/, '+52$1'],
   // Brazil's mobiles gained a ninth digit by 2016.
@@ -34,6 +32,14 @@ const RESPELLINGS: readonly (readonly [RegExp, string])[] = [
   [/^\+241([2-7]\d{6})$/, '+2410$1'],
 ];
 
+/** In Argentina a 9 only says that the number is a mobile. People leave it out, and then it looks like a landline. */
+const withNine = (number: string): string => number.replace(/^\+54(?=[123]\d{9}$)/, '+549');
+
+function readingOf({ number }: PhoneNumber): Reading {
+  const identifier = withNine(number);
+  return identifier === number ? { identifier } : { identifier, dialled: number };
+}
+
 const EXTENSION =
   /^(?:[,;#*]|(?:x|p|w|ext\p{L}*|int\p{L}*|poste|ramal|anexo|app|dw|durchwahl|toestel|wew|доб|вн|内線|内线|分机|分機|转|내선)[ .:=]*\d)/iu;
 
@@ -42,6 +48,8 @@ function parsed(number: string, region?: Region): PhoneNumber | undefined {
     extract: false,
     ...(region && { defaultCountry: region }),
   });
+  if (phone?.countryCallingCode === '54' && !phone.isValid())
+    return parsePhoneNumberFromString(withNine(phone.number));
   const rule = phone && RESPELLINGS.find(([old]) => old.test(phone.number));
   return phone && rule ? parsePhoneNumberFromString(phone.number.replace(...rule)) : phone;
 }
@@ -74,7 +82,7 @@ function problemOf(number: string, region: Region | undefined, otherwise: Proble
 
 function international(digits: string): Reading {
   const phone = parsed(`+${digits}`);
-  if (phone && (phone.isValid() || couldBeNew(phone))) return { identifier: phone.number };
+  if (phone && (phone.isValid() || couldBeNew(phone))) return readingOf(phone);
   return problemOf(`+${digits}`, undefined, 'no-such-number');
 }
 
@@ -105,9 +113,7 @@ function national(written: string, digits: string, region: Region | undefined): 
     ? ((region && valid(digits, region)) ?? valid(digits.replace(/^(?:00|011)/, '+')))
     : bare(written, digits, region);
   if (typeof found === 'string') return { problem: found };
-  return found
-    ? { identifier: found.number }
-    : problemOf(digits, region, region ? 'not-in-region' : 'no-region');
+  return found ? readingOf(found) : problemOf(digits, region, region ? 'not-in-region' : 'no-region');
 }
 
 /** Undoes a spreadsheet's number formats. It gives nothing if digits are gone. */

@@ -19,7 +19,7 @@ function parse(text: string, delimiter: string, step: Parameters<typeof papa.par
 }
 
 /** One line by itself. If its quotes don't pair up, they are taken for part of the text. */
-function cellsOf(line: string, separator: string): string[] {
+export function cellsOf(line: string, separator: string): string[] {
   let cells: string[] | undefined;
   parse(line, separator, ({ data, errors }) => {
     if (errors.length === 0) cells = data;

@@ -1,15 +1,17 @@
 /** Reads people from a table: finds its separator and its header, and tells by content what no heading explains. */
-import type { IdentifierKind } from './identifier.ts';
+import { type IdentifierKind, type Region, readIdentifier } from './identifier.ts';
 import { type Field, joinName, type Person, type Visitor } from './people.ts';
 import { MIN_PHONE_DIGITS } from './phone.ts';
 import { latinDigits, plain } from './plain.ts';
-import { eachRow, type Row, SEPARATORS } from './rows.ts';
-import { type Role, roleOf } from './vocabulary.ts';
+import { cellsOf, eachRow, type Row, SEPARATORS } from './rows.ts';
+import { mentionsName, type Role, roleOf } from './vocabulary.ts';
 
 /** The table's shape is judged from its start. */
 const SAMPLE_LENGTH = 65_536;
 const SAMPLE_ROWS = 200;
 const MAX_CELL_LENGTH = 500;
+/** Shorter figures are too often a phone number by chance. */
+const MIN_UNHEADED_DIGITS = 10;
 
 /** Dates, times, amounts, coordinates and IP addresses. */
 const OTHER_FIGURES =
@@ -26,10 +28,19 @@ function shapeOf(cell: string): IdentifierKind | undefined {
   return enough && NUMBER.test(text) && !OTHER_FIGURES.test(text) ? 'phone' : undefined;
 }
 
+/** A spreadsheet that expects another separator takes each line for one cell, and saves it in quotes. */
+function unwrapped(row: Row, separator: string): Row {
+  const [only = '', more] = row.cells;
+  if (more !== undefined || !only.includes(separator) || only.includes('\n') || shapeOf(only)) return row;
+  const cells = cellsOf(only, separator);
+  return cells.some((cell) => shapeOf(cell) || roleOf(cell)) ? { ...row, cells } : row;
+}
+
 function sampleOf(text: string, separator: string): Row[] {
   const rows: Row[] = [];
   eachRow(text.slice(0, SAMPLE_LENGTH), separator, (row) => {
-    if (rows.length < SAMPLE_ROWS && row.cells.some((cell) => cell.trim())) rows.push(row);
+    if (rows.length < SAMPLE_ROWS && row.cells.some((cell) => cell.trim()))
+      rows.push(unwrapped(row, separator));
   });
   return rows;
 }
@@ -68,7 +79,26 @@ function headerOf(sample: readonly Row[]): Row | undefined {
   return best.row;
 }
 
-function layoutOf(sample: readonly Row[]): Layout {
+/** Where no heading is known as a name. `words` are the columns that hold words. */
+function guessNames(
+  roles: (Role | undefined)[],
+  words: readonly number[],
+  rows: readonly Row[],
+  header: Row | undefined,
+): void {
+  const mentioned = header?.cells.findIndex(mentionsName) ?? -1;
+  // Names differ from row to row, as towns and departments don't.
+  const varied = (at: number): boolean => new Set(rows.map(({ cells }) => cells[at])).size * 2 > rows.length;
+  const at =
+    mentioned >= 0 && !isContact(roles[mentioned]) ? mentioned : ((header && words.find(varied)) ?? words[0]);
+  if (at === undefined) return;
+  roles[at] = 'name';
+  // The next column is the other half, if this one holds single words and the next holds no labels.
+  const halves = rows.filter(({ cells }) => !cells[at]?.trim().includes(' ') && !roleOf(cells[at + 1] ?? ''));
+  if (at !== mentioned && words.includes(at + 1) && halves.length * 2 > rows.length) roles[at + 1] = 'family';
+}
+
+function layoutOf(sample: readonly Row[], region: Region | undefined): Layout {
   const header = headerOf(sample);
   const body = sample.filter(({ line }) => line > (header?.line ?? 0));
   const width = sample.reduce((most, { cells }) => Math.max(most, cells.length), 0);
@@ -86,21 +116,16 @@ function layoutOf(sample: readonly Row[]): Layout {
     const mostly = (test: (cell: string) => unknown): boolean => cells.filter(test).length * 2 > cells.length;
     if (mostly(shapeOf)) {
       const kind = mostly((cell) => shapeOf(cell) === 'mail') ? 'mail' : 'phone';
-      roles[column] = headed.has(kind) && (!role || isName(role)) ? undefined : kind;
+      const unexplained = headed.has(kind) && (!role || isName(role));
+      const isPhone = (cell: string): boolean =>
+        cell.length >= MIN_UNHEADED_DIGITS && !readIdentifier(cell, region).problem;
+      roles[column] = !unexplained || (!role && kind === 'phone' && cells.every(isPhone)) ? kind : undefined;
     } else if (mostly((cell) => !/[\d@]/.test(cell) && /\p{L}/u.test(cell))) {
       words.push(column);
       if (isContact(role)) roles[column] = undefined;
     }
   }
-  if (!roles.some(isName) && words[0] !== undefined) {
-    // The first column of words, with the next if it holds only first names and the next holds no labels.
-    const at = words[0];
-    roles[at] = 'name';
-    const halves = filled.filter(
-      ({ cells }) => !cells[at]?.trim().includes(' ') && !roleOf(cells[at + 1] ?? ''),
-    );
-    if (words[1] === at + 1 && halves.length * 2 > filled.length) roles[at + 1] = 'family';
-  }
+  if (!roles.some(isName)) guessNames(roles, words, filled, header);
   const named = roles.indexOf('name');
   if (named >= 0 && roles.includes('given') !== roles.includes('family'))
     roles[named] = roles.includes('given') ? 'family' : 'given';
@@ -116,11 +141,19 @@ function strayField(cell: string, line: number, { headed }: Layout): Field | und
   if (kind === 'mail' || !headed.has('phone') || plain(cell).startsWith('+'))
     return { text: cell, kind, line };
   // Beside columns that are headed as phones, plain figures are more likely a customer's number.
-  return /^[1-9]\d*$/.test(plain(cell)) ? undefined : { text: cell, kind, line, doubtful: true };
+  return { text: cell, kind, line, doubtful: true, unheaded: /^[1-9]\d*$/.test(plain(cell)) };
 }
 
 /** A line such as `Ann +44 7400 123456` or `Ann <ann@example.org>`. */
-const LABELLED = /^([^\d+<@]*?\p{L}[^\d+<@]*?)[\s:]*(<.*@.*>|(?<=[\s:])(?:[+(\d].{6,}|\S+@\S+))$/u;
+const LABELLED = /^([^\d+<@]*?\p{L}[^\d+<@]*?)[\s:\p{Pd}]*(<.*@.*>|(?<=[\s:])(?:[+(\d].{6,}|\S+@\S+))$/u;
+/** `07400 123456 Ann`. */
+const LABEL_LAST = /^(\S+@\S+|[+(\d][\d ().+/-]{5,}\d)[\s:\p{Pd}]+(\p{L}[^\d@]*)$/u;
+
+/** A name, and its number or address. */
+function labelled(text: string): (string | undefined)[] {
+  const last = LABEL_LAST.exec(text);
+  return last ? [last[2], last[1]] : (LABELLED.exec(text)?.slice(1) ?? []);
+}
 
 function personOf({ cells, line }: Row, layout: Layout): Person {
   const texts: Partial<Record<Role, string>> = {};
@@ -129,8 +162,8 @@ function personOf({ cells, line }: Row, layout: Layout): Person {
     const role = layout.roles[column];
     const text = cell.trim();
     if (!text) continue;
-    const labelled = !layout.header && text.length <= 200 && (cells.length === 1 || text.endsWith('>'));
-    const [, label, rest] = (labelled && LABELLED.exec(text)) || [];
+    const typed = !layout.header && text.length <= 200 && (cells.length === 1 || text.endsWith('>'));
+    const [label, rest] = typed ? labelled(text) : [];
     if (label && rest) {
       texts.nick ??= label.replace(/^"|"\s*$/g, '');
       fields.push({ text: rest, kind: rest.includes('@') ? 'mail' : 'phone', line });
@@ -138,6 +171,7 @@ function personOf({ cells, line }: Row, layout: Layout): Person {
     else {
       const stray = !role || role === 'place' || !layout.header ? strayField(text, line, layout) : undefined;
       if (stray) fields.push(stray);
+      else if (typed && /@|(?:\d[ -]?){7}/.test(text)) fields.push({ text, kind: 'phone', line });
       else if (role) texts[role] ??= text.replace(/^="(.*)"$/, '$1');
     }
   }
@@ -152,16 +186,36 @@ function personOf({ cells, line }: Row, layout: Layout): Person {
     name: name ?? '',
     fields,
     country: texts.dial && plain(texts.dial),
+    area: texts.area && plain(texts.area),
     account: account && plain(account),
   };
 }
 
-export function readTable(whole: string, visit: Visitor): void {
+/** The To line of a mail: `"Doe, Ann" <ann@example.org>, Ben <ben@example.org>`. */
+const RECIPIENTS =
+  /^"[^"\n]*" ?<[^\s<>]+@[^\s<>]+>(?:[,;].*@|[,;]? *(?:\n|$))|^[^"<>,;\t\n]*<[^\s<>]+@[^\s<>]+>[,;].*<[^\s<>]+@/;
+
+function readRecipients(text: string, visit: Visitor): void {
+  const layout: Layout = { firstLine: 1, header: undefined, roles: ['mail'], headed: new Set() };
+  let line = 1;
+  // Each runs to the end of its line, or to the separator after its address.
+  for (const [cell] of text.matchAll(/\n|(?=[^\n])[^\n@]*(?:@[^\n,;]*[,;]?)?/g)) {
+    if (cell === '\n') line++;
+    else visit(personOf({ cells: [cell.replace(/[,;]$/, '')], line }, layout));
+  }
+}
+
+export function readTable(whole: string, region: Region | undefined, visit: Visitor): void {
+  if (RECIPIENTS.test(whole.slice(0, 2 * MAX_CELL_LENGTH))) {
+    readRecipients(whole, visit);
+    return;
+  }
   const [announcement = '', announced] = /^"?sep=([^\n"])"?[^\n]*/i.exec(whole) ?? [];
   const text = whole.slice(announcement.length);
   const separator = announced ?? separatorOf(text);
-  const layout = layoutOf(sampleOf(text, separator));
-  eachRow(text, separator, (row) => {
+  const layout = layoutOf(sampleOf(text, separator), region);
+  eachRow(text, separator, (cut) => {
+    const row = unwrapped(cut, separator);
     // Exports that were joined repeat their header.
     const repeated = layout.header?.every((heading, column) => heading === row.cells[column]);
     if (row.line >= layout.firstLine && !repeated) visit(personOf(row, layout));

@@ -3,7 +3,7 @@
 /**
  * A `name` is the whole name, unless the table has a column for only one half of it: then it is the other half.
  * A `place`, such as "Home", may hold numbers or addresses.
- * `dial` is a country code that is kept apart from the number.
+ * `dial` is a country code, and `area` an area code, that is kept apart from the number.
  * An `account` or a `handle` ties a row of an organisation's list to a user. Nothing is read from an `other` column.
  */
 export type Role =
@@ -17,6 +17,7 @@ export type Role =
   | 'phone'
   | 'mail'
   | 'dial'
+  | 'area'
   | 'place'
   | 'account'
   | 'handle'
@@ -51,15 +52,16 @@ const NAMES: Partial<Record<Role, string>> = {
   middle: `middle name, additional name, weitere vornamen, deuxième prénom, segundo nombre, segundo nome, nome do meio,
     secondo nome, tussenvoegsel, middelste naam, drugie imię, отчество, по батькові, ミドル ネーム, 中间名`,
   family: `last name, lastname, last, family name, surname, nachname, familienname, nom de famille, apellido, apellidos,
-    sobrenome, apelido, último nome, cognome, achternaam, efternamn, etternavn, efternavn, sukunimi, nazwisko, příjmení,
+    apellido paterno, primer apellido, sobrenome, apelido, último nome, cognome, achternaam, efternamn, etternavn, efternavn, sukunimi, nazwisko, příjmení,
     priezvisko, vezetéknév, nume de familie, prezime, soyad, soyadı, nama belakang, họ, фамилия, прізвище, επώνυμο,
     שם משפחה, اسم العائلة, نام خانوادگی, นามสกุล, 姓, 姓氏, 성`,
-  nick: 'nickname, spitzname, surnom, apodo, soprannome, bijnaam, псевдоним, ニックネーム, 昵称',
+  nick: 'nickname, file as, spitzname, surnom, apodo, soprannome, bijnaam, псевдоним, ニックネーム, 昵称',
   company: `company, organization, organisation, organization name, firma, société, entreprise, empresa, compañía,
     organización, società, azienda, bedrijf, företag, организация, компания, 会社名, 公司, 单位, 회사`,
   place: `home, work, office, business, other, main, direct, landline, private, personal, number, contact number, contact no,
     privat, geschäftlich, dienstlich, büro, festnetz, nummer, domicile, bureau, fixe, travail, numéro, casa, trabajo, fijo,
-    número, trabalho, ufficio, thuis, werk, домашний, рабочий, номер, 自宅, 会社`,
+    particular, número, trabalho, residencial, comercial, abitazione, ufficio, thuis, werk, домашний, рабочий, номер, 自宅, 会社`,
+  area: 'area code, std code, vorwahl, ortsvorwahl, ddd, lada, código de área, netnummer, riktnummer, код города, 市外局番, 区号',
   account: 'account, account key, account id, sotto account',
   handle: 'handle, sotto handle',
   dial: `country code, dial code, dialing code, dialling code, calling code, phone code, phone country code,
@@ -84,7 +86,7 @@ const PATTERNS: readonly (readonly [Role, RegExp])[] = [
     'other',
     matcher(
       `type, typ, tipo, тип, label, name, nom, nombre, nome, имя, ext, extension, id, carrier, provider, status, verified,
-       opt, consent, format, note, notes, notas, date, zip, cap, cep, plz, ssn, iban, account, konto, im, url, photo, uid,
+       opt, consent, format, note, notes, notas, date, time, timestamp, created, updated, modified, zip, cap, plz, ssn, iban, account, konto, im, url, photo, uid,
        street, city, box, mailing, postal, custom, relation, customer, employee, member, order, invoice`,
       `phonetic, yomi, birthday, geburtstag, anniversa, notiz, comment, remarque, заметк, почтовы, поштов, kundenn, postcode, postleitzahl, website,
        web page, anzeigename, weergavenaam, 種類, 表示名, 类型, 显示名, 類型, 顯示名, 유형, 표시 이름, メモ, 备注, 郵便, 邮政`,
@@ -111,6 +113,18 @@ const PATTERNS: readonly (readonly [Role, RegExp])[] = [
 ];
 
 const MAX_HEADING_LENGTH = 80;
+
+const NAMING = matcher('name, names, nom, nombre, nome, naam, имя', 'фио, 姓名, 氏名');
+const OF_A_THING = matcher(
+  'company, business, organization, organisation, department, group, team, file, street, user',
+  'mail',
+);
+
+/** For a table with no heading that is known as a name: "Employee name", "What is your name?". */
+export function mentionsName(heading: string): boolean {
+  const words = folded(heading.slice(0, MAX_HEADING_LENGTH));
+  return NAMING.test(words) && !OF_A_THING.test(words);
+}
 
 export function roleOf(heading: string): Role | undefined {
   if (heading.length > MAX_HEADING_LENGTH || /@|\d{3}/.test(heading)) return undefined;

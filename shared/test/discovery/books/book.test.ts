@@ -196,6 +196,49 @@ describe('tables', () => {
       `Name,Phone\n"Ann "A" Doe",${A}\nBen "B",${B}`,
       [`Ann "A" Doe|${A}`, `Ben "B"|${B}`],
     ],
+    [
+      'a spreadsheet’s second quoting',
+      `"Name,Phone"\n"""Doe, Ann"",${A}"\nBen,${B}`,
+      [`Doe, Ann|${A}`, `Ben|${B}`],
+    ],
+    ['numbers under an unknown heading', `Name,Phone,Alt\nAnn,${A},7400123457`, [`Ann|${A}`, `Ann|${B}`]],
+    [
+      'figures of which only some are numbers',
+      `Name,Phone,Ref\nAnn,${A},7400123457\nBen,,10004567`,
+      [`Ann|${A}`, 'Ann|7400123457|unheaded'],
+    ],
+    [
+      'a column for the area',
+      `Name,Area code,Phone\nAnn,07400,123456\nBen,020,${B}`,
+      [`Ann|${A}`, `Ben|${B}`],
+    ],
+    ['a longer heading for names', `Town,Customer name,Phone\nLeeds,Ann,${A}`, [`Ann|${A}`]],
+    [
+      'a department before the name',
+      `Abteilung;Wer;Handy\nIT;Ann;${A}\nIT;Ben;${B}`,
+      [`Ann|${A}`, `Ben|${B}`],
+    ],
+    ['a Turkish mobile', `Adı;Cep\nAnn;${A}`, [`Ann|${A}`]],
+    [
+      'labels within a cell',
+      `Name,Phone\nAnn,M: 07400 123456 H: 07400 123457 / a@b.org`,
+      [`Ann|${A}`, `Ann|${B}`, 'Ann|a@b.org'],
+    ],
+    [
+      'lines typed in other ways',
+      `Ann - ${A}\n07400 123457 Ben\n${A} flat 2`,
+      [`Ann|${A}`, `Ben|${B}`, `|${A} flat 2|not-a-number`],
+    ],
+    [
+      'recipients, one a line',
+      '"Doe, Ann" <a@b.org>\n"Roe, Ben" <b@b.org>',
+      ['Doe, Ann|a@b.org', 'Roe, Ben|b@b.org'],
+    ],
+    [
+      'a mail’s recipients',
+      '"Doe, Ann" <a@b.org>; Ben <b@b.org>; c@b.org',
+      ['Doe, Ann|a@b.org', 'Ben|b@b.org', '|c@b.org'],
+    ],
     ['a row with too many cells', `Name,Phone\nDoe, Ann,${A}`, [`Doe|${A}`, 'Doe|Ann|not-a-number']],
   ])('%s', (_kind, file, expected) => expect(read(file)).toEqual(expected));
 
@@ -215,6 +258,7 @@ describe('tables', () => {
     ['windows-1256', 'EG', 'الاسم;الهاتف', 'مثال'],
     ['windows-874', 'TH', 'ชื่อ;มือถือ', 'ตัวอย่าง'],
     ['shift_jis', 'JP', '氏名;携帯電話', '山田 ソラ'],
+    ['ibm866', 'RU', 'Имя;Телефон', 'Анна Пример'],
     ['euc-jp', 'JP', '氏名;携帯電話', '山田 太郎'],
     ['gb18030', 'CN', '姓名;手机', '张三'],
     ['big5', 'TW', '姓名;行動電話', '許功蓋'],
@@ -223,6 +267,23 @@ describe('tables', () => {
     const file = encoded(`${header}\r\n${name};${A}\r\n`, encoding);
     for (const from of [region, 'US']) expect(read(file, from), from).toEqual([`${name}|${A}`]);
   });
+
+  test.each([
+    ['windows-1250', 'DE', 'Jiří Dvořák', '+420601123456', '\n'],
+    ['windows-1254', 'DE', 'Ayşe Yıldız', '+905012345678', '\n'],
+    ['euc-kr', 'US', '김민수', '+821020000000', '\n'],
+    ['shift_jis', 'JP', 'ﾔﾏﾀﾞ ﾀﾛｳ', A, '\n'],
+    ['macintosh', 'DE', 'Jürgen Köhler', A, '\r'],
+  ])('%s under an English header, in %s', (encoding, region, name, number, end) =>
+    expect(read(encoded(`Name,Phone${end}${name},${number}`, encoding), region)).toEqual([
+      `${name}|${number}`,
+    ]),
+  );
+
+  test('the DOS code page', () =>
+    expect(read(Buffer.from(`Name,Phone\nJ\x81rgen K\x94hler,${A}`, 'latin1'))).toEqual([
+      `Jürgen Köhler|${A}`,
+    ]));
 
   test('any name survives any separator, quoting, line end and form of Unicode', () => {
     const name = fc
@@ -329,7 +390,8 @@ withSamples('the sample books give their right answers', () => {
   }
   for (const line of `${sample('contacts/same-phone.tsv')}`.trim().split('\n')) {
     const [one, other] = line.split('\t').map((written) => readIdentifier(written));
-    expect(one).toEqual({ identifier: other.identifier });
+    expect(isIdentifier(one.identifier)).toBe(true);
+    expect(one.identifier).toBe(other.identifier);
   }
 });
 

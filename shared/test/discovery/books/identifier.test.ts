@@ -104,6 +104,12 @@ describe('phone numbers', () => {
     for (const written of [expected, ...spellings]) expect(read(written, region), written).toBe(expected);
   });
 
+  test('an Argentine number keeps its own E.164 beside its identifier', () => {
+    const identifier = '+5491143215678';
+    expect(readIdentifier('011 4321-5678', 'AR')).toEqual({ identifier, dialled: '+541143215678' });
+    expect(readIdentifier('011 15 4321-5678', 'AR')).toEqual({ identifier });
+  });
+
   const regions = allRegions().filter((region) => examples[region]);
 
   test("every region's mobile reads the same nationally, from abroad, and without its zero or plus", () => {
