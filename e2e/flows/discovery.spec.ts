@@ -1,5 +1,6 @@
+import { smsSink } from '../../coordinator/test/discovery/verification/sms-sink.ts';
 import { smtpSink } from '../../coordinator/test/smtp-sink.ts';
-import { PATIENT } from '../support/chat.ts';
+import { PATIENT, QUICK_MESSAGES, Writer } from '../support/chat.ts';
 import { expect, test } from '../support/fixtures.ts';
 import { expectHeard } from '../support/hearing.ts';
 
@@ -11,6 +12,15 @@ const BOOK = [
   card('Voicemail', 'TEL:121'),
 ].join('');
 
+const open = async (user) => {
+  await user.show('Contacts');
+  await user.button('People you know').click();
+};
+const enter = async (user, code) => {
+  await user.page.getByLabel('Code', { exact: true }).fill(code);
+  await user.button('Confirm').click();
+};
+
 test('one user becomes findable by a mailed code; another finds them in a vCard, knocks, and they call', async ({
   cast,
 }) => {
@@ -19,33 +29,27 @@ test('one user becomes findable by a mailed code; another finds them in a vCard,
   const { url } = await cast.server(
     '--no-echo',
     '--message-round-ms',
-    '960',
+    '480',
     '--mail-relay',
     relay.url,
     '--mail-sender',
     'sotto@example.net',
   );
   const [ana, ben] = await Promise.all([cast.speaker('a', url, 'Ana'), cast.speaker('b', url, 'Ben')]);
-  const open = async (user) => {
-    await user.show('Contacts');
-    await user.button('People you know').click();
-  };
   const askForCode = async (user, address) => {
     await open(user);
     await expect(user.page.getByText('Confirm your own number or address first')).toBeVisible(PATIENT);
     await user.page.getByLabel('Your mail address').fill(address);
     await user.button('Send a code').click();
     await expect(user.page.getByLabel('Code', { exact: true })).toBeFocused(PATIENT);
-    const { to, message } = relay.mails.at(-1);
-    expect(to).toEqual([address.toLowerCase()]);
+    const { message } = relay.mails.find(({ to }) => `${to}` === address.toLowerCase());
     return /code is (\d+)/.exec(message)[1];
   };
-  const enter = async (user, code) => {
-    await user.page.getByLabel('Code', { exact: true }).fill(code);
-    await user.button('Confirm').click();
-  };
 
-  const code = await askForCode(ana, 'ANA@example.org');
+  const [code, bensCode] = await Promise.all([
+    askForCode(ana, 'ANA@example.org'),
+    askForCode(ben, 'ben@example.org'),
+  ]);
   await enter(
     ana,
     code.replace(/^\d/, (digit) => (Number(digit) + 1) % 10),
@@ -57,7 +61,6 @@ test('one user becomes findable by a mailed code; another finds them in a vCard,
     PATIENT,
   );
 
-  const bensCode = await askForCode(ben, 'ben@example.org');
   await ben.page.getByRole('switch', { name: 'Let people find me by ben@example.org' }).click();
   await enter(ben, bensCode);
   const [chooser] = await Promise.all([
@@ -107,4 +110,48 @@ test('one user becomes findable by a mailed code; another finds them in a vCard,
   await ana.page.getByLabel('Or type one number or mail address').fill('ben@example.org');
   await ana.button('Look up').click();
   await expect(ana.page.getByText('Found 0 of 1.'), 'Ben chose not to be found').toBeVisible(PATIENT);
+});
+
+test('a texted code earns lookups, which run out, and what was checked can be forgotten', async ({
+  cast,
+}) => {
+  const webhook = await smsSink();
+  cast.defer(webhook.close);
+  const { url } = await cast.server(
+    ...QUICK_MESSAGES,
+    '--sms-webhook',
+    webhook.url,
+    '--discovery-quota',
+    '16',
+  );
+  const cleo = new Writer((await cast.user({ timezoneId: 'Europe/London' })).page);
+  const { page } = cleo;
+  await cleo.arrive(url, 'Cleo');
+  // A phone may drop the tab while its owner reads the text. The first code can still be typed.
+  for (const before of [() => undefined, () => cleo.reload()]) {
+    await before();
+    await open(cleo);
+    await page.getByLabel('Your phone number').fill('07400 123400');
+    await cleo.button('Send a code').click();
+    await expect(page.getByLabel('Code', { exact: true })).toBeFocused(PATIENT);
+  }
+  expect(webhook.texts).toMatchObject([{ to: '+447400123400' }]);
+  await enter(cleo, webhook.texts[0].code);
+
+  const rows = Array.from({ length: 20 }, (_, at) => `Friend ${at},07400 ${123400 + at}`);
+  await cleo.choose('Choose an address book', {
+    name: 'friends.csv',
+    mimeType: 'text/csv',
+    buffer: Buffer.from(['Name,Phone', ...rows].join('\n')),
+  });
+  await cleo.button('See who is here').click();
+  await expect(page.getByText('Found 1 of 16. That used 16 lookups.')).toBeVisible(PATIENT);
+  await expect(page.getByText('4 not checked yet')).toBeVisible();
+
+  await cleo.button('Forget checks').click();
+  await cleo.button('Forget').click();
+  await expect(page.getByRole('list', { name: 'Matches' })).toBeHidden();
+  await page.getByLabel('Or type one number or mail address').fill('07400 123400');
+  await cleo.button('Look up').click();
+  await expect(page.getByRole('alert')).toContainText('lookups', PATIENT);
 });

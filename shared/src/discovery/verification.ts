@@ -45,6 +45,7 @@ export const VERIFICATION_PROBLEMS = {
   ],
   undeliverable: [422, 'A code can’t be delivered there. Check what you typed.'],
   'not-sent': [503, 'The server couldn’t send the code just now. Try again in a few minutes.'],
+  unsure: [504, 'The code may not have been sent. If none comes in a minute, ask for another.'],
   'too-soon': [429, 'A code has just been sent. Wait a minute before you ask for another.'],
   'too-many-codes': [429, 'Too many codes have been asked for today. Try again tomorrow.'],
   'wrong-code': [422, 'That code is wrong. Use the newest one that you were sent.'],

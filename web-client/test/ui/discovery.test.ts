@@ -8,6 +8,7 @@ test.each([
   ['America/Toronto', ['fr'], 'CA'],
   ['UTC', ['pt-BR'], 'BR'],
   ['UTC', ['es-419', 'ja'], 'JP'],
+  ['UTC', ['C', 'en-GB@posix'], 'GB'],
   ['UTC', [], undefined],
 ])('in %s, speaking %j, the region is %s', (zone, languages, region) =>
   expect(guessRegion(allRegions(), zone, languages)).toBe(region),

@@ -9,7 +9,7 @@ import type { SmsWebhook } from './config.ts';
 
 /** Requests to the webhook at once. */
 export const MAX_TEXTING = 16;
-const WEBHOOK_TIMEOUT_MS = 10_000;
+export const WEBHOOK_TIMEOUT_MS = 10_000;
 
 /** `undeliverable` is the identifier's fault. After `unsure` the code may yet arrive. */
 export type Delivery = 'sent' | 'undeliverable' | 'not-sent' | 'unsure';

@@ -73,8 +73,7 @@ export async function verificationRoutes(
     const outcome = await courier.deliver(identifier, issued.code);
     sent.inc({ kind, outcome });
     if (outcome === 'not-sent') await codes.refund(account, identifier, issued.code);
-    if (outcome === 'sent') return undefined;
-    return outcome === 'unsure' ? 'not-sent' : outcome;
+    return outcome === 'sent' ? undefined : outcome;
   };
 
   const confirm: Handler = async (account, { identifier, code, findable }) => {

@@ -7,10 +7,10 @@ import {
   MAX_TRIES_PER_CODE,
   VERIFICATION_PATHS,
 } from '@sotto/shared/discovery/verification';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { readConfig } from '../../../src/config.ts';
 import { MAX_IDENTIFIERS_PER_ACCOUNT } from '../../../src/discovery/directory.ts';
-import { couriersOf, MAX_TEXTING } from '../../../src/discovery/verification/couriers.ts';
+import { couriersOf, MAX_TEXTING, WEBHOOK_TIMEOUT_MS } from '../../../src/discovery/verification/couriers.ts';
 import { SentCodes } from '../../../src/discovery/verification/sent-codes.ts';
 import { localJournal } from '../../../src/storage/journal.ts';
 import { eventually, testNats } from '../../cluster/support.ts';
@@ -118,6 +118,21 @@ test('only so many texts are on their way at once', async () => {
     Array.from({ length: MAX_TEXTING + 1 }, () => courier.deliver(PHONE, '1')),
   );
   expect(outcomes).toEqual([...Array(MAX_TEXTING).fill('sent'), 'not-sent']);
+});
+
+test('a webhook that never answers is given up on, and its code counts and still works', async () => {
+  const { post, ann } = await scene();
+  post.webhook.status = undefined;
+  const clock = new AbortController();
+  const timeout = vi.spyOn(AbortSignal, 'timeout').mockReturnValueOnce(clock.signal);
+  const sending = ann.send(PHONE);
+  await eventually(() => post.webhook.texts).toHaveLength(1);
+  expect(timeout).toHaveBeenCalledWith(WEBHOOK_TIMEOUT_MS);
+  timeout.mockRestore();
+  clock.abort(new DOMException('', 'TimeoutError'));
+  expect(await sending).toBe('unsure');
+  expect(await ann.send(PHONE)).toBe('too-soon');
+  expect(await ann.confirm(PHONE, post.lastCode(PHONE))).toEqual([PHONE]);
 });
 
 test('what cannot be sent is refused with its reason', async () => {

@@ -1,25 +1,18 @@
 /** A server's relay and SMS webhook, both real and on loopback, and accounts that ask for codes. */
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
 import { VERIFICATION_PATHS } from '@sotto/shared/discovery/verification';
 import { SigningKey } from '@sotto/shared/keys';
 import { issueTicket } from '@sotto/shared/wire/ticket';
 import { expect, onTestFinished } from 'vitest';
 import { smtpSink } from '../../smtp-sink.ts';
 import { testServer } from '../../support.ts';
+import { smsSink } from './sms-sink.ts';
 
 export async function couriers() {
   const sink = await smtpSink();
-  const webhook = { texts: [], status: 204 };
-  const server = createServer(async (request, response) => {
-    webhook.texts.push({ ...(await json(request)), authorization: request.headers.authorization });
-    response.writeHead(webhook.status).end();
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const webhook = await smsSink();
   onTestFinished(async () => {
-    server.close().closeAllConnections();
+    await webhook.close();
     await sink.close();
   });
   return {
@@ -28,7 +21,7 @@ export async function couriers() {
     settings: {
       mailRelay: sink.url,
       mailSender: 'sotto@example.net',
-      smsWebhook: `http://127.0.0.1:${server.address().port}/sms`,
+      smsWebhook: webhook.url,
     },
     lastCode: (identifier) =>
       identifier.includes('@')

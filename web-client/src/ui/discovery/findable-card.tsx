@@ -23,8 +23,12 @@ function IdentifierForm({ kinds }: Pick<VerificationState, 'kinds'>): JSX.Elemen
   const finder = useFinder();
   const typed = useSignal('');
   const action = useAction();
+  const send = async (): Promise<void> => {
+    const doubt = await finder.sendCode(typed.value);
+    if (doubt) toast(doubt);
+  };
   return (
-    <Form onSubmit={() => action.run(() => finder.sendCode(typed.value))}>
+    <Form onSubmit={() => action.run(send)}>
       <TextField
         label={`Your ${kinds.map((kind) => KINDS[kind]).join(' or ')}`}
         hint="The server learns that it is yours, and so who you are and when you are online."
@@ -56,7 +60,7 @@ function CodeForm({ identifier }: { readonly identifier: string }): JSX.Element 
     rescueFocus();
   };
   const resend = (): Promise<void> =>
-    finder.sendCode(identifier).then(() => toast('A new code is on its way.'));
+    finder.sendCode(identifier).then((doubt) => toast(doubt ?? 'A new code is on its way.'));
   const cancel = (): void => {
     finder.awaited.value = undefined;
   };

@@ -14,7 +14,7 @@ import { useSession } from '../context.ts';
 import { messageOf } from '../kit/action.ts';
 import { withReader } from './reader.ts';
 import { guessRegion } from './regions.ts';
-import { askVerifier } from './verifier.ts';
+import { askVerifier, CodeMayBeThere } from './verifier.ts';
 
 export interface OpenBook extends Book {
   readonly file: File;
@@ -98,10 +98,24 @@ export class Finder {
     this.findings.value = undefined;
   }
 
-  async sendCode(typed: string): Promise<void> {
+  /** What the check has spent so far shows afterwards. */
+  async stop(): Promise<void> {
+    await this.#session.discovery.cancel();
+    await this.#askStatus();
+  }
+
+  /** Resolves with a sentence for the user if a code can be typed, but no new one has left for certain. */
+  async sendCode(typed: string): Promise<string | undefined> {
     const identifier = await this.#identify(typed);
-    await this.#verify('send', { identifier });
+    const doubt = await this.#verify('send', { identifier }).then(
+      () => undefined,
+      (error: unknown) => {
+        if (error instanceof CodeMayBeThere) return error.message;
+        throw error;
+      },
+    );
     this.awaited.value = identifier;
+    return doubt;
   }
 
   async confirm(confirmation: Confirmation): Promise<void> {

@@ -9,13 +9,22 @@ function zonesOf(region: Region): readonly string[] {
   return locale.getTimeZones?.() ?? locale.timeZones ?? [];
 }
 
+/** Browsers on Linux can give tags that they don't accept themselves, such as `en-US@posix`. */
+function regionSpeaking(language: string): string | undefined {
+  try {
+    return new Intl.Locale(language.replace(/@.*/, '')).maximize().region;
+  } catch {
+    return undefined;
+  }
+}
+
 /** The time zone comes first, since browsers all over the world are set to American English. */
 export function guessRegion(
   regions: readonly Region[],
   timeZone: string,
   languages: readonly string[],
 ): Region | undefined {
-  const spoken = languages.map((language) => new Intl.Locale(language).maximize().region);
+  const spoken = languages.map(regionSpeaking);
   const likely = spoken.flatMap((code) => regions.filter((region) => region === code));
   return [...likely, ...regions].find((region) => zonesOf(region).includes(timeZone)) ?? likely[0];
 }

@@ -6,7 +6,6 @@ import type { Quota } from '@sotto/shared/discovery/view';
 import { BookUser, Eraser, Search } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useId, useMemo } from 'preact/hooks';
-import { useSession } from '../context.ts';
 import { counted, formatCount } from '../format.ts';
 import { Button } from '../kit/controls.tsx';
 import { ConfirmedButton } from '../kit/dialog.tsx';
@@ -132,7 +131,7 @@ function BookSummary({ book }: { readonly book: OpenBook }): JSX.Element {
 }
 
 function Progress({ work }: { readonly work: Work }): JSX.Element {
-  const { discovery } = useSession();
+  const finder = useFinder();
   const id = useId();
   return (
     <div class="book-progress">
@@ -147,7 +146,7 @@ function Progress({ work }: { readonly work: Work }): JSX.Element {
         )}
       </div>
       {work.step !== 'reading' && (
-        <Button look="quiet" onClick={() => toastFailure(discovery.cancel())}>
+        <Button look="quiet" onClick={() => toastFailure(finder.stop())}>
           Stop
         </Button>
       )}

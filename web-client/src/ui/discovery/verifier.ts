@@ -21,6 +21,9 @@ const BY_STATUS: Readonly<Record<number, string>> = {
   429: 'That was too many tries. Wait a minute, and try again.',
 };
 
+/** No new code was sent for certain, but the user may well have one that works. */
+export class CodeMayBeThere extends Refusal {}
+
 function stateIn(answer: Partial<VerificationState> | undefined): VerificationState {
   const { version, kinds, listed } = answer ?? {};
   if (version !== VERIFICATION_VERSION || !Array.isArray(kinds) || !Array.isArray(listed))
@@ -51,5 +54,6 @@ export async function askVerifier(
   const answer = await response.json().catch(() => undefined);
   if (response.ok) return stateIn(answer);
   const known = Object.entries(VERIFICATION_PROBLEMS).find(([problem]) => problem === answer?.problem);
+  if (known?.[0] === 'unsure' || known?.[0] === 'too-soon') throw new CodeMayBeThere(known[1][1]);
   throw new Refusal(known?.[1][1] ?? BY_STATUS[response.status] ?? UNREACHABLE);
 }
