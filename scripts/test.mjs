@@ -6,11 +6,12 @@ import { runParts } from './lib/parts.mjs';
 import { buildDir, npmBin } from './lib/paths.mjs';
 import { main, succeeds } from './lib/process.mjs';
 import { ensureChromium } from './setup/chromium.mjs';
+import { ensureDovecot } from './setup/dovecot.mjs';
 import { ensureFirefox } from './setup/firefox.mjs';
 import { ensureNats } from './setup/nats.mjs';
 import { checkPrerequisites } from './setup/prerequisites.mjs';
 import { build, PRODUCT } from './setup/targets.mjs';
-import { ensureToolchain } from './setup/toolchain.mjs';
+import { ensureGnupg, ensureToolchain } from './setup/toolchain.mjs';
 
 /**
  * @param {'native' | 'sanitized'} name The build whose GoogleTest program is run.
@@ -25,7 +26,11 @@ async function googleTest(name) {
 
 /** @returns {Promise<NodeJS.ProcessEnv>} Where the tests find the programs that they start. */
 async function programs() {
-  return { SOTTO_CHROMIUM: await ensureChromium(), SOTTO_NATS_SERVER: await ensureNats() };
+  return {
+    SOTTO_CHROMIUM: await ensureChromium(),
+    SOTTO_NATS_SERVER: await ensureNats(),
+    SOTTO_GPG: await ensureGnupg(),
+  };
 }
 
 const SUITES = {
@@ -33,7 +38,8 @@ const SUITES = {
   sanitizers: () => googleTest('sanitized'),
   async unit() {
     await build([...PRODUCT, 'speech']);
-    return succeeds(npmBin('vitest'), ['run'], await programs());
+    const env = { ...(await programs()), SOTTO_DOVECOT: await ensureDovecot() };
+    return succeeds(npmBin('vitest'), ['run'], env);
   },
   async browser() {
     await build([...PRODUCT, 'speech']);

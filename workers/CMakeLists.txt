@@ -14,6 +14,7 @@ endif()
 add_subdirectory(../shared/native shared)
 
 add_library(sotto-core STATIC
+  src/discovery/evaluator.cpp
   src/fastpir/answerer.cpp
   src/fastpir/fastpir_table.cpp
   src/fastpir/operands.cpp
@@ -22,6 +23,8 @@ add_library(sotto-core STATIC
   src/helpers/ledger.cpp
   src/helpers/operand.cpp
   src/helpers/slice.cpp
+  src/mail/model_key.cpp
+  src/mail/provider.cpp
   src/matrix/answer_batch.cpp
   src/matrix/coefficients.cpp
   src/matrix/matrix_table.cpp
@@ -67,9 +70,12 @@ enable_testing()
 
 add_executable(sotto-tests EXCLUDE_FROM_ALL
   test/arithmetic_test.cpp
+  test/discovery/transfer_suites_test.cpp
+  test/discovery/voprf_test.cpp
   test/fastpir_test.cpp
   test/helpers/lending_test.cpp
   test/kernels_test.cpp
+  test/mail/filter_test.cpp
   test/memory_test.cpp
   test/pipe_test.cpp
   test/reference.cpp
@@ -79,5 +85,6 @@ add_executable(sotto-tests EXCLUDE_FROM_ALL
   test/worker_test.cpp)
 target_link_libraries(sotto-tests PRIVATE sotto-core sotto-video GTest::gtest_main)
 target_compile_definitions(sotto-tests PRIVATE
-  "SOTTO_KNOWN_ANSWERS=\"${CMAKE_CURRENT_SOURCE_DIR}/../shared/native/public_polynomials.txt\"")
+  "SOTTO_KNOWN_ANSWERS=\"${CMAKE_CURRENT_SOURCE_DIR}/../shared/native/public_polynomials.txt\""
+  "SOTTO_RFC9497_VECTORS=\"${CMAKE_CURRENT_SOURCE_DIR}/../../shared/data/rfc9497-vectors.json\"")
 gtest_discover_tests(sotto-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

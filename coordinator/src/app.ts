@@ -7,11 +7,16 @@ import { startAdmission } from './capacity/admission.ts';
 import { type Cluster, joinCluster } from './cluster/index.ts';
 import type { Config } from './config.ts';
 import { Gateway } from './datagrams/gateway.ts';
+import { type Directory, startDiscovery } from './discovery/index.ts';
+import { changeDirectory } from './discovery/verification/orders.ts';
+import { verificationRoutes } from './discovery/verification/routes.ts';
 import { echoRoute } from './echo/route.ts';
 import { OperatorError } from './errors.ts';
 import { healthRoutes } from './health.ts';
 import { startLending } from './helpers/index.ts';
 import { followRenewals, newApp } from './http.ts';
+import { mailFilterPlugin } from './mail/filter/plugin.ts';
+import { startMail } from './mail/post/start.ts';
 import { messagesPlugin } from './messages/plugin.ts';
 import { listenForOrders } from './operations/control.ts';
 import { addGuards } from './operations/guards.ts';
@@ -34,8 +39,11 @@ export interface Coordinator {
   readonly pool: WorkerPool;
   readonly cluster: Cluster;
   readonly services: Services;
+  readonly directory: Directory;
   /** Where metrics are served, if they are. */
   readonly metricsPort: number | undefined;
+  /** Where mail is received, if it is. */
+  readonly smtpPort: number | undefined;
   /** Reports not ready, and refuses new sockets. Those that are open go on. */
   drain(): void;
 }
@@ -63,11 +71,12 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
   const teardown = new Teardown();
   let app: FastifyInstance | undefined;
   try {
-    let started: Services | undefined;
+    let started: Coordinator | undefined;
     // First, since it keeps a second server out of the folder.
     const stopOrders = await listenForOrders(config.dataDir, async (order) => {
       if (!started) throw new OperatorError('the server is starting or stopping. Try again in a moment');
-      await carryOut(started, order);
+      if (order.type === 'directory') return changeDirectory(started.directory, order);
+      return carryOut(started.services, order);
     });
     teardown.add(stopOrders);
     const certificate = await loadCertificate(config);
@@ -78,7 +87,7 @@ export async function buildCoordinator(config: Config): Promise<Coordinator> {
     if (certificate) followRenewals(app.server as Server, certificate, services, teardown);
     const coordinator = await addFeatures(app, services, teardown);
     await services.cluster.start();
-    started = services;
+    started = coordinator;
     teardown.add(() => {
       started = undefined;
     });
@@ -149,6 +158,8 @@ async function addFeatures(
   teardown.add(() => gateway?.close());
   const lending = startLending(services);
   teardown.add(() => lending.close());
+  const discovery = startDiscovery(services);
+  teardown.add(() => discovery.close());
   // No sooner, or waiting for dead clients' sockets would use up the time in which helpers' credit is saved.
   teardown.add(() => cluster.leaving());
   const metrics = config.metrics && (await serveMetrics(services, config.metrics));
@@ -168,13 +179,26 @@ async function addFeatures(
   await app.register(healthRoutes, { ready: () => !obstacle(), reason: obstacle });
   await app.register(registrationRoute, services);
   await app.register(callsPlugin, { services, lending, gateway });
-  await app.register(messagesPlugin, { services, lending });
+  await app.register(messagesPlugin, { services, lending, listings: discovery.listings });
+  await app.register(discovery.routes);
+  await app.register(verificationRoutes, { services, directory: discovery.directory });
   await app.register(lending.routes);
+  const { smtpPort } = await startMail(app, services);
+  await app.register(mailFilterPlugin, services);
   if (config.echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey, accounts });
   await app.register(videoRoutes);
   await app.register(webRoutes, { root: WEB_ROOT, deploymentOf });
   const drain = (): void => {
     draining = true;
   };
-  return { app, pool, cluster, services, metricsPort: metrics?.port, drain };
+  return {
+    app,
+    pool,
+    cluster,
+    services,
+    directory: discovery.directory,
+    metricsPort: metrics?.port,
+    smtpPort,
+    drain,
+  };
 }

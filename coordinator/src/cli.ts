@@ -7,8 +7,10 @@ import { addCodesCommand } from './commands/codes.ts';
 import { addContactsCommand } from './commands/contacts.ts';
 import { configOf, withSettings } from './commands/options.ts';
 import { addPlanCommand } from './commands/plan.ts';
+import { addDirectoryCommand } from './discovery/verification/command.ts';
 import { OperatorError } from './errors.ts';
 import { addHelpCommand } from './helpers/command.ts';
+import { addMailCommand } from './mail/command.ts';
 import { serve } from './serve.ts';
 import { addVideoCommand } from './video/command.ts';
 
@@ -37,7 +39,9 @@ Examples:
 addAccountsCommand(program);
 addCodesCommand(program);
 addContactsCommand(program);
+addDirectoryCommand(program);
 addBackupCommands(program);
+addMailCommand(program);
 addPlanCommand(program);
 addHelpCommand(program);
 addVideoCommand(program);

@@ -2,12 +2,15 @@
 import { isIP } from 'node:net';
 import { RELAY_URL } from '@sotto/shared/datagrams/signals';
 import { ORIGIN_PATTERN } from '@sotto/shared/deployment';
-import { isDomain, parseAddress } from '@sotto/shared/mail/address';
+import { LEAST_BATCH } from '@sotto/shared/discovery/plan';
+import { PRF_SUITE_NAMES } from '@sotto/shared/discovery/prf';
+import { isDomain, isMailName, parseAddress } from '@sotto/shared/mail/address';
 import { DEFAULT_ROUND_MS, ROUND_MS_LIMITS } from '@sotto/shared/messages/plan';
 import { PIR_SCHEMES } from '@sotto/shared/pir';
 import { PLAN_LIMITS } from '@sotto/shared/plan';
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
+import { DISCOVERY_DEFAULTS } from './discovery/config.ts';
 
 export const DEFAULTS = {
   port: 8080,
@@ -242,6 +245,11 @@ const mail = {
   ),
   mailPort: setting('number', port.optional(), 'port for that (default: 25)'),
   mailHost: setting('address', text.optional(), 'address for that port (default: the same as --host)'),
+  mailPostmaster: setting(
+    'name',
+    text.refine(isMailName, { error: "must be a user's name, without the @ and the domain" }).optional(),
+    'the user who gets mail for postmaster, abuse, admin and the like',
+  ),
   mailRelay: setting('url', mailServer('smtp').optional(), 'the SMTP server through which mail is sent out'),
   mailRelayCreds: setting('file', text.optional(), 'its user name and password, on a line each'),
   mailSender: setting(
@@ -252,10 +260,78 @@ const mail = {
   mailImap: setting('url', mailServer('imap').optional(), 'keep mail on this IMAP server, not in --data'),
   mailImapCreds: setting('file', text.optional(), 'its user name and password, on a line each'),
   mailQuotaMib: setting('number', whole([1, 2 ** 20]).default(256), 'stored mail for each account'),
+  mailStoreMib: setting(
+    'number',
+    whole([1, 2 ** 24]).default(4096),
+    'mail in --data, of all accounts together',
+  ),
+  mailRelayedPerDay: setting(
+    'number',
+    whole([0, 2 ** 30]).default(2000),
+    'recipients outside that all accounts together may write to in a day',
+  ),
+  mailFilterPerDay: setting(
+    'number',
+    whole([0, 2 ** 20]).default(1000),
+    'mails that one account may have filtered in a day',
+  ),
   mailSendsPerDay: setting(
     'number',
     whole([0, 2 ** 20]).default(200),
     'recipients that one account may write to in a day',
+  ),
+};
+
+const discovery = {
+  discoverySuite: setting(
+    'name',
+    oneOf(PRF_SUITE_NAMES).default(DISCOVERY_DEFAULTS.suite),
+    `the oblivious PRF: ${PRF_SUITE_NAMES.join(', ')}`,
+  ),
+  discoveryQuota: setting(
+    'number',
+    whole([LEAST_BATCH, 2 ** 20]).default(DISCOVERY_DEFAULTS.quota),
+    'lookups that an account can save up',
+  ),
+  discoveryRefill: setting(
+    'number',
+    whole([1, 2 ** 20]).default(DISCOVERY_DEFAULTS.refillPerDay),
+    'lookups that it gets back each day',
+  ),
+  discoveryRotateDays: setting(
+    'number',
+    whole([0, 3650]).default(DISCOVERY_DEFAULTS.rotateDays),
+    "days between changes of the PRF's key; 0 for none",
+  ),
+};
+
+const verification = {
+  smsWebhook: setting(
+    'url',
+    text
+      .refine((value) => /^https?:\/\/[^/@]+(\/|$)/.test(value) && URL.canParse(value), {
+        error: 'must be like https://host/path, with no password in it',
+      })
+      .optional(),
+    'where codes for phone numbers are posted; those for mail go by --mail-relay',
+  ),
+  smsWebhookTokenFile: setting('file', text.optional(), 'its bearer token'),
+  verifyPrefixes: setting(
+    'prefixes',
+    listOf(text.regex(/^\+[1-9]\d*$/, { error: 'must be the starts of numbers, like +44 or +4915' })).default(
+      [],
+    ),
+    'send codes only to numbers that start so (default: to all)',
+  ),
+  verifyDomains: setting(
+    'domains',
+    listOf(text.refine(isDomain, { error: 'must be domains in ASCII, like example.org' })).default([]),
+    'send codes only to addresses at these (default: to all)',
+  ),
+  verifyCodesPerDay: setting(
+    'number',
+    whole([0, 100_000]).default(1000),
+    'most codes in a day by mail, and as many by SMS; 0 sends none',
   ),
 };
 
@@ -291,6 +367,8 @@ export const SETTING_GROUPS: Readonly<Record<string, Readonly<Record<string, Set
   'The plan': plan,
   Work: work,
   Mail: mail,
+  'Contact discovery': discovery,
+  Verification: verification,
   Cluster: cluster,
   Running: running,
 };
@@ -302,6 +380,8 @@ export const SETTINGS = {
   ...plan,
   ...work,
   ...mail,
+  ...discovery,
+  ...verification,
   ...cluster,
   ...running,
 };

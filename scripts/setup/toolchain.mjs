@@ -24,6 +24,7 @@ const CLANG_TOOLS = ['clang-tools=21.1'];
 const SPEECH = ['flite=2.3'];
 /** Only the GPL builds have x264. */
 const FFMPEG = ['ffmpeg=9.*=gpl*'];
+const GNUPG = ['gnupg=2'];
 
 /**
  * @param {string} name
@@ -91,4 +92,10 @@ export async function ensureFlite() {
 /** @returns {Promise<string>} The path of ffmpeg. */
 export async function installFfmpeg() {
   return join(await condaPrefix('ffmpeg', 'Installing ffmpeg', FFMPEG, 'ffmpeg'), 'bin/ffmpeg');
+}
+
+/** @returns {Promise<string>} The path of GnuPG, with which the tests exchange mail. One on PATH is preferred. */
+export async function ensureGnupg() {
+  const found = findProgram(['gpg-agent']) && findProgram(['gpg']);
+  return found ?? join(await condaPrefix('gnupg', 'Installing GnuPG', GNUPG, 'gpg'), 'bin/gpg');
 }

@@ -42,10 +42,15 @@ export type Purpose =
   | 'knock'
   | 'door chain'
   | 'handle'
+  | 'sent codes'
   | 'card'
   | 'film title'
   | 'film key'
+  | 'match'
+  | 'listing'
   | 'mail content'
+  | 'mail model key'
+  | 'mail model key id'
   | 'export'
   | 'registration';
 

@@ -19,6 +19,26 @@ export interface Glue {
     width: number,
   ): number;
   _sotto_erase(secret: number): void;
+  _sotto_mail_open(): number;
+  _sotto_mail_close(party: number): void;
+  _sotto_mail_hello(party: number, topics: number): number;
+  _sotto_mail_connect(party: number, topics: number, hello: number, bytes: number): number;
+  _sotto_mail_sum(
+    party: number,
+    publicKey: number,
+    ciphertexts: number,
+    bytes: number,
+    first: number,
+    offset: number,
+    counts: number,
+    rows: number,
+    sumOut: number,
+  ): number;
+  _sotto_mail_ask(party: number): number;
+  _sotto_mail_verdict(party: number, garbled: number, bytes: number, bitOut: number): number;
+  _sotto_mail_garble(party: number, topics: number, count: number, request: number, bytes: number): number;
+  _sotto_mail_message_bytes(party: number): number;
+  _sotto_mail_take(party: number, out: number): number;
   _sotto_product(
     queries: number,
     count: number,
@@ -27,6 +47,15 @@ export interface Glue {
     rows: number,
     sumsOut: number,
   ): number;
+  /** Not an export: the module calls this, once discovery/p256.ts has set it. */
+  multiplyP256?: (scalar: number, point: number, productOut: number) => number;
+  _sotto_prf_open(): number;
+  _sotto_prf_start(party: number, suite: number, publicKey: number, bytes: number): number;
+  _sotto_prf_begin(party: number, inputs: number, bytes: number): number;
+  _sotto_prf_step(party: number, reply: number, bytes: number): number;
+  _sotto_prf_output_bytes(party: number): number;
+  _sotto_prf_take(party: number, out: number): number;
+  _sotto_prf_close(party: number): void;
   _sotto_slice_open(width: number, seats: number): number;
   _sotto_slice_seat(slice: number, seat: number, words: number, bytes: number): number;
   _sotto_slice_add(slice: number, first: number, rows: number, values: number, bytes: number): number;

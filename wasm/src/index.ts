@@ -5,7 +5,9 @@ import { product } from './product.ts';
 import { WasmDraft } from './query.ts';
 import { Runtime, type WasmSource } from './runtime.ts';
 
+export { loadPrf } from './discovery/index.ts';
 export { loadKernel } from './helpers/index.ts';
+export { loadMailCrypto } from './mail/index.ts';
 export type { WasmSource };
 
 export interface WasmPir extends Pir {

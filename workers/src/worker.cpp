@@ -80,6 +80,11 @@ void Worker::replyFull(const std::bad_alloc& cause) {
 }
 
 void Worker::dispatch(std::uint8_t type, Fields& fields) {
+  if (discovery::Evaluator::takes(type)) {
+    const std::uint32_t id = fields.word("key or session");
+    reply(ReplyType::Done, evaluator_.serve(type, id, fields.rest()));
+    return;
+  }
   switch (static_cast<RequestType>(type)) {
     case RequestType::Hello:
       hello(fields);
@@ -150,8 +155,14 @@ void Worker::dispatch(std::uint8_t type, Fields& fields) {
       table.dropQuery(fields.lastWord("slot"));
       break;
     }
-    default:
-      refuse("unknown request type ", unsigned{type});
+    default: {
+      if (!mail::Provider::takes(type)) {
+        refuse("unknown request type ", unsigned{type});
+      }
+      const std::uint32_t id = fields.word("session or first ciphertext");
+      reply(ReplyType::Done, mailProvider_.serve(type, id, fields.rest()));
+      return;
+    }
   }
   reply(ReplyType::Done);
 }

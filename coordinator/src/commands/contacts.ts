@@ -41,7 +41,7 @@ export async function readBookFile<Result>(
   }
 }
 
-const complaint = ({ line, name, written, problem }: Unusable): string =>
+export const complaintOf = ({ line, name, written, problem }: Unusable): string =>
   `line ${line}: ${name && `${name}: `}"${written}" is unusable: ${PROBLEMS[problem]}\n`;
 
 export function addContactsCommand(program: Command): void {
@@ -65,8 +65,10 @@ Examples:
     .action(async (path: string, { region }: { readonly region?: Region }) => {
       const { entries, unusable } = await readBookFile(path, (bytes) => readBook(bytes, region));
       process.stdout.write(
-        entries.map(({ name, identifier }) => `${name || identifier}\t${identifier}\n`).join(''),
+        entries
+          .map(({ name, identifier, dialled = identifier }) => `${name || dialled}\t${dialled}\n`)
+          .join(''),
       );
-      process.stderr.write(unusable.map(complaint).join(''));
+      process.stderr.write(unusable.map(complaintOf).join(''));
     });
 }

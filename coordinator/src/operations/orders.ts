@@ -1,5 +1,6 @@
 /** The changes that an operator can order. A running server carries them out, or else the command does. */
 import { z } from 'zod';
+import { directoryOrderSchema } from '../discovery/verification/orders.ts';
 import { OperatorError } from '../errors.ts';
 import type { Services } from '../services.ts';
 
@@ -17,6 +18,7 @@ export const orderSchema = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('decide viewer'), key: hex32, entitled: z.boolean() }),
   z.object({ type: z.literal('revoke code'), id: z.string() }),
+  directoryOrderSchema,
 ]);
 
 export type Order = z.output<typeof orderSchema>;

@@ -2,8 +2,12 @@
 import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
+import { DISCOVERY_SCHEMA } from '../discovery/schema.ts';
+import { VERIFICATION_SCHEMA } from '../discovery/verification/schema.ts';
 import { messageOf, OperatorError } from '../errors.ts';
 import { HELPERS_SCHEMA } from '../helpers/schema.ts';
+import { MAIL_FILTER_SCHEMA } from '../mail/filter/schema.ts';
+import { MAIL_SCHEMA } from '../mail/post/schema.ts';
 import { MESSAGES_SCHEMA } from '../messages/schema.ts';
 import { VIDEO_SCHEMA } from '../video/keys/schema.ts';
 
@@ -31,6 +35,10 @@ export const MIGRATIONS: readonly string[] = [
      expires_ms INTEGER NOT NULL
    ) STRICT;
    ALTER TABLE accounts ADD COLUMN code_id TEXT;`,
+  VERIFICATION_SCHEMA,
+  DISCOVERY_SCHEMA,
+  MAIL_SCHEMA,
+  MAIL_FILTER_SCHEMA,
   VIDEO_SCHEMA,
 ];
 

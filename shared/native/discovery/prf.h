@@ -2,6 +2,7 @@
 //
 // A connection has one sender (in the worker) and one receiver (in wasm), which may keep state, such as base
 // transfers, from batch to batch. A batch is a few exchanges, each a message from the receiver and the reply.
+// The receiver's messages may have up to 1 MiB.
 // A party that has thrown is destroyed, and never called again.
 #pragma once
 
@@ -22,8 +23,6 @@ enum class Suite : std::uint32_t { Voprf = 1, NaorReingold = 2, LowMc = 3 };
 inline constexpr std::size_t kSeedBytes = 32;
 inline constexpr std::size_t kMaxInputBytes = 255;
 inline constexpr std::size_t kMaxBatch = 1024;
-/// For each message, either way.
-inline constexpr std::size_t kMaxMessageBytes = std::size_t{32} << 20;
 inline constexpr std::size_t kMaxExchanges = 8;
 
 using View = std::span<const std::uint8_t>;
@@ -87,5 +86,8 @@ class PrfReceiver {
 /// Both throw std::invalid_argument for an unknown suite. The same seed always gives the same key.
 std::unique_ptr<PrfKey> makeKey(Suite suite, std::span<const std::uint8_t, kSeedBytes> seed);
 std::unique_ptr<PrfReceiver> makeReceiver(Suite suite, View publicKey);
+
+/// Each input is a byte of length, and then its bytes. Throws std::invalid_argument for more than kMaxBatch.
+std::vector<View> splitInputs(View joined);
 
 }  // namespace sotto::discovery

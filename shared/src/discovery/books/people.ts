@@ -9,13 +9,19 @@ export interface Field {
   readonly line: number;
   /** It only looks like a number or an address, so it is no loss if it isn't one. */
   readonly doubtful?: boolean;
+  /** It may as well be a customer's number, so at most it is reported. */
+  readonly unheaded?: boolean;
 }
 
 export interface Person {
   readonly name: string;
   readonly fields: readonly Field[];
   /** A calling code or a region's letters, where the file keeps that apart from the numbers. */
-  readonly country?: string;
+  readonly country?: string | undefined;
+  /** Likewise an area code. */
+  readonly area?: string | undefined;
+  /** The start of an account's key, or an @handle. */
+  readonly account?: string | undefined;
 }
 
 export type Visitor = (person: Person) => void;

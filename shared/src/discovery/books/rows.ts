@@ -19,12 +19,12 @@ function parse(text: string, delimiter: string, step: Parameters<typeof papa.par
 }
 
 /** One line by itself. If its quotes don't pair up, they are taken for part of the text. */
-function cellsOf(line: string, separator: string): string[] {
+export function cellsOf(line: string, separator: string): string[] {
   let cells: string[] | undefined;
   parse(line, separator, ({ data, errors }) => {
     if (errors.length === 0) cells = data;
   });
-  return cells ?? line.split(separator).map((cell) => cell.replace(/^"([^"]*)"?$/, '$1'));
+  return cells ?? line.split(separator).map((cell) => cell.replace(/^"(.*?)"?$/, '$1'));
 }
 
 /** The text's lines must end in LF. A quote that is never closed spoils no row but its own. */
