@@ -12,6 +12,7 @@ import { OperatorError } from './errors.ts';
 import { addHelpCommand } from './helpers/command.ts';
 import { addMailCommand } from './mail/command.ts';
 import { serve } from './serve.ts';
+import { addVideoCommand } from './video/command.ts';
 
 const program = new Command('sotto')
   .description("Calls in a browser tab, through a server that can't learn who talks to whom.")
@@ -43,6 +44,7 @@ addBackupCommands(program);
 addMailCommand(program);
 addPlanCommand(program);
 addHelpCommand(program);
+addVideoCommand(program);
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

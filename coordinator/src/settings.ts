@@ -1,6 +1,7 @@
 /** Every setting of the server, once. The flags, their help, the file's keys and the variables all come from here. */
 import { isIP } from 'node:net';
 import { RELAY_URL } from '@sotto/shared/datagrams/signals';
+import { ORIGIN_PATTERN } from '@sotto/shared/deployment';
 import { LEAST_BATCH } from '@sotto/shared/discovery/plan';
 import { PRF_SUITE_NAMES } from '@sotto/shared/discovery/prf';
 import { isDomain, isMailName, parseAddress } from '@sotto/shared/mail/address';
@@ -183,6 +184,34 @@ const plan = {
   ),
 };
 
+const films = {
+  library: setting('folder', text.optional(), 'the library of films, from `sotto video`'),
+  objectServers: setting(
+    'origins',
+    listOf(
+      origin.refine((value) => ORIGIN_PATTERN.test(value), { error: 'must have plain host names' }),
+    ).default([]),
+    'the two object servers, which the page may contact',
+  ),
+  oneOperator: setting(undefined, toggle.default(false), 'tell viewers that one party runs both of those'),
+  localObjectServers: setting(undefined, toggle.default(false), 'run both here instead, which hides nothing'),
+  videoDemo: setting(
+    undefined,
+    toggle.default(false),
+    'the same unless they are named, with samples unless --library',
+  ),
+  viewers: setting(
+    'who',
+    oneOf(['all', 'entitled']).default('all'),
+    'which accounts may read keys: all or entitled',
+  ),
+  keyReadsPerDay: setting(
+    'number',
+    whole([1, 2 ** 20]).default(30),
+    'how many films an account may start in a day',
+  ),
+};
+
 const work = {
   workers: setting('number', whole([1, 256]).default(1), 'native worker processes'),
   threads: setting(
@@ -334,6 +363,7 @@ const running = {
 export const SETTING_GROUPS: Readonly<Record<string, Readonly<Record<string, Setting>>>> = {
   Network: listening,
   People: people,
+  Films: films,
   'The plan': plan,
   Work: work,
   Mail: mail,
@@ -346,6 +376,7 @@ export const SETTING_GROUPS: Readonly<Record<string, Readonly<Record<string, Set
 export const SETTINGS = {
   ...listening,
   ...people,
+  ...films,
   ...plan,
   ...work,
   ...mail,

@@ -12,6 +12,7 @@ const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = 
   discovery: () => import('./discovery.ts'),
   helpers: () => import('./helpers.ts'),
   pir: () => import('./pir.ts'),
+  video: () => import('./video.ts'),
   timing: () => import('./timing.ts'),
 };
 

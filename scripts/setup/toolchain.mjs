@@ -27,6 +27,8 @@ const BINARYEN = ['binaryen=121'];
  */
 const CLANG_TOOLS = ['clang-tools=22.1'];
 const SPEECH = ['flite=2.3'];
+/** Only the GPL builds have x264. */
+const FFMPEG = ['ffmpeg=9.*=gpl*'];
 const GNUPG = ['gnupg=2'];
 
 /** @type {Record<string, string[]>} By program, where they are not named after it. */
@@ -105,6 +107,11 @@ export async function ensureClangTools() {
 /** @returns {Promise<string>} The path of Flite, which speaks for the tests. */
 export async function ensureFlite() {
   return join(await condaPrefix('speech', 'Installing the speech synthesiser', SPEECH, 'flite'), 'bin/flite');
+}
+
+/** @returns {Promise<string>} The path of ffmpeg. */
+export async function installFfmpeg() {
+  return join(await condaPrefix('ffmpeg', 'Installing ffmpeg', FFMPEG, 'ffmpeg'), 'bin/ffmpeg');
 }
 
 /** @returns {Promise<string>} The path of GnuPG, with which the tests exchange mail. One on PATH is preferred. */

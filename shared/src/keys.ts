@@ -44,6 +44,8 @@ export type Purpose =
   | 'handle'
   | 'sent codes'
   | 'card'
+  | 'film title'
+  | 'film key'
   | 'match'
   | 'listing'
   | 'mail content'

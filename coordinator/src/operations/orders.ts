@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { directoryOrderSchema } from '../discovery/verification/orders.ts';
 import { OperatorError } from '../errors.ts';
-import type { Accounts } from '../storage/accounts.ts';
+import type { Services } from '../services.ts';
 
 export const MAX_CODES_AT_ONCE = 1000;
 
@@ -16,17 +16,23 @@ export const orderSchema = z.discriminatedUnion('type', [
     uses: z.int().positive(),
     expiresMs: z.int(),
   }),
+  z.object({ type: z.literal('decide viewer'), key: hex32, entitled: z.boolean() }),
   z.object({ type: z.literal('revoke code'), id: z.string() }),
   directoryOrderSchema,
 ]);
 
 export type Order = z.output<typeof orderSchema>;
 
-export async function carryOut(accounts: Accounts, order: Order): Promise<void> {
+export async function carryOut(
+  { accounts, viewers }: Pick<Services, 'accounts' | 'viewers'>,
+  order: Order,
+): Promise<void> {
   switch (order.type) {
     case 'disable':
     case 'enable':
       return accounts[order.type](Buffer.from(order.key, 'hex'));
+    case 'decide viewer':
+      return viewers.decide({ key: order.key, entitled: order.entitled });
     case 'create codes':
       return accounts.codes.create(order);
     case 'revoke code':

@@ -9,6 +9,7 @@ import { HELPERS_SCHEMA } from '../helpers/schema.ts';
 import { MAIL_FILTER_SCHEMA } from '../mail/filter/schema.ts';
 import { MAIL_SCHEMA } from '../mail/post/schema.ts';
 import { MESSAGES_SCHEMA } from '../messages/schema.ts';
+import { VIDEO_SCHEMA } from '../video/keys/schema.ts';
 
 export type Database = Sqlite.Database;
 
@@ -38,6 +39,7 @@ export const MIGRATIONS: readonly string[] = [
   DISCOVERY_SCHEMA,
   MAIL_SCHEMA,
   MAIL_FILTER_SCHEMA,
+  VIDEO_SCHEMA,
 ];
 
 export const databasePath = (dataDir: string): string => join(dataDir, 'sotto.db');

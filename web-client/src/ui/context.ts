@@ -15,7 +15,8 @@ export function useSession(): Session {
   return session;
 }
 
-export type ScreenName = 'messages' | 'mail' | 'contacts' | 'discovery' | 'recent' | 'server' | 'settings';
+export type ScreenName =
+  'messages' | 'mail' | 'contacts' | 'discovery' | 'recent' | 'films' | 'server' | 'settings';
 
 /** Kept out of the address, whose fragment belongs to links. */
 export const screen: Signal<ScreenName> = signal('contacts');

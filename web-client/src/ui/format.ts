@@ -11,15 +11,7 @@ export function initial(name: string): string {
   return first?.segment.toLocaleUpperCase() ?? '';
 }
 
-/** `0:07`, `12:34`, `1:02:03`. */
-export function formatTimer(ms: number): string {
-  const seconds = Math.max(0, Math.floor(ms / 1000));
-  const minutes = Math.floor(seconds / 60);
-  const pad = (value: number): string => String(value % 60).padStart(2, '0');
-  return minutes < 60
-    ? `${minutes}:${pad(seconds)}`
-    : `${Math.floor(minutes / 60)}:${pad(minutes)}:${pad(seconds)}`;
-}
+export { formatTimer } from '@sotto/shared/timer';
 
 const UNITS = [
   ['day', 86_400_000],
@@ -57,7 +49,8 @@ export function formatDay(ms: number): string {
 export function formatSize(bytes: number): string {
   if (bytes < 1024) return `${bytes} ${bytes === 1 ? 'byte' : 'bytes'}`;
   if (bytes < 2 ** 20) return `${Math.ceil(bytes / 1024)} KB`;
-  return `${Math.ceil((bytes / 2 ** 20) * 10) / 10} MB`;
+  if (bytes < 2 ** 30) return `${Math.ceil((bytes / 2 ** 20) * 10) / 10} MB`;
+  return `${Math.ceil((bytes / 2 ** 30) * 10) / 10} GB`;
 }
 
 /** `1 contact`, `2 contacts`. */
