@@ -11,11 +11,14 @@ import { addDirectoryCommand } from './discovery/verification/command.ts';
 import { OperatorError } from './errors.ts';
 import { addHelpCommand } from './helpers/command.ts';
 import { addMailCommand } from './mail/command.ts';
+import { addPageCommands } from './page/commands.ts';
 import { serve } from './serve.ts';
 import { addVideoCommand } from './video/command.ts';
 
 const program = new Command('sotto')
-  .description("Calls in a browser tab, through a server that can't learn who talks to whom.")
+  .description(
+    'Calls, messages, films and mail in a browser tab, kept private from the server that carries them.',
+  )
   .version(manifest.version)
   .showHelpAfterError('(add --help for usage)')
   .exitOverride();
@@ -43,6 +46,7 @@ addDirectoryCommand(program);
 addBackupCommands(program);
 addMailCommand(program);
 addPlanCommand(program);
+addPageCommands(program);
 addHelpCommand(program);
 addVideoCommand(program);
 

@@ -50,7 +50,7 @@ export function followRenewals(
   teardown.add(stop);
 }
 
-export function explainListening(error: unknown, { host, port }: Config): string {
+export function explainListening(error: unknown, { host, port }: Pick<Config, 'host' | 'port'>): string {
   switch ((error as NodeJS.ErrnoException).code) {
     case 'EADDRINUSE':
       return `port ${port} is in use. Stop what uses it, or choose another with --port`;

@@ -65,7 +65,10 @@ describe('sotto verify', () => {
   it('passes a real server, also one that names object servers', async () => {
     const objectServers = 'https://a.example,https://b.example';
     const { url } = await testServer({ library: scratch(), objectServers });
-    expect(await run('verify', url).ended).toMatchObject({ code: 0, stdout: expect.stringContaining(bundle.hash) });
+    expect(await run('verify', url).ended).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining(bundle.hash),
+    });
   });
 
   it.each([
@@ -80,7 +83,10 @@ describe('sotto verify', () => {
 
   it('exits with 1 on a difference, and with 2 on a wrong call', async () => {
     const { origin } = await deliverer({ '/': () => 'another page' });
-    expect(await run('verify', origin).ended).toMatchObject({ code: 1, stdout: expect.stringContaining('/ differs') });
+    expect(await run('verify', origin).ended).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('/ differs'),
+    });
     expect(await run('verify', 'sotto.example').ended).toMatchObject({ code: 2 });
   });
 });
@@ -95,15 +101,23 @@ describe('sotto client', () => {
     expect(await compareWith(new URL(url), bundle)).toEqual([]);
     const pinned = await fetch(`${url}/deployment.json`);
     expect(await pinned.json()).toMatchObject({ objectServers });
-    expect(pinned.headers.get('content-security-policy')).toContain("connect-src 'self' https://a.example https://b.example");
-    for (const path of ['/assets/other.js', '/v1/../other.js', '/v1/%2e%2e/other.js']) await rawStatus(url, path);
+    expect(pinned.headers.get('content-security-policy')).toContain(
+      "connect-src 'self' https://a.example https://b.example",
+    );
+    for (const path of ['/assets/other.js', '/v1/../other.js', '/v1/%2e%2e/other.js'])
+      await rawStatus(url, path);
     await fetch(`${url}/v1/echo?a=b`);
     expect(asked).toEqual(['/v1/echo?a=b']);
   });
 
   it('lets answers through only as data', async () => {
     const server = await fakeServer(({ url }, reply) => {
-      const headers = { 'content-type': 'text/javascript', 'set-cookie': 'a=b', 'service-worker-allowed': '/', location: '/' };
+      const headers = {
+        'content-type': 'text/javascript',
+        'set-cookie': 'a=b',
+        'service-worker-allowed': '/',
+        location: '/',
+      };
       reply.writeHead(url === '/v1/moved' ? 307 : 200, headers).end('alert(1)');
     });
     const url = await localClient(server);
@@ -114,7 +128,8 @@ describe('sotto client', () => {
       'x-content-type-options': 'nosniff',
       'content-security-policy': expect.stringContaining('sandbox'),
     });
-    for (const name of ['set-cookie', 'service-worker-allowed', 'location']) expect(response.headers.has(name)).toBe(false);
+    for (const name of ['set-cookie', 'service-worker-allowed', 'location'])
+      expect(response.headers.has(name)).toBe(false);
     expect(await rawStatus(url, '/v1/moved')).toBe(502);
   });
 

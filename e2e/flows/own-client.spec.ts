@@ -6,7 +6,9 @@ import { expect, test } from '../support/fixtures.ts';
 import { expectToHear } from '../support/hearing.ts';
 import { CLI } from '../support/server.ts';
 
-test('a page from `sotto client` calls and writes to Echo, can be installed, and opens offline', async ({ cast }) => {
+test('a page from `sotto client` calls and writes to Echo, can be installed, and opens offline', async ({
+  cast,
+}) => {
   const server = await cast.server('--message-round-ms', '480');
   const client = spawn(process.execPath, [CLI, 'client', '--server', server.url, '--port', '0']);
   const ended = once(client, 'exit');
@@ -28,7 +30,10 @@ test('a page from `sotto client` calls and writes to Echo, can be installed, and
   const { installabilityErrors } = await devTools.send('Page.getInstallabilityErrors');
   // A test's profile is a private one, from which nothing can be installed.
   expect(installabilityErrors.filter(({ errorId }) => errorId !== 'in-incognito')).toEqual([]);
-  expect(await devTools.send('Page.getAppManifest')).toMatchObject({ errors: [], manifest: { name: 'Sotto', startUrl: `${url}/` } });
+  expect(await devTools.send('Page.getAppManifest')).toMatchObject({
+    errors: [],
+    manifest: { name: 'Sotto', startUrl: `${url}/` },
+  });
 
   await ana.page.evaluate(() => navigator.serviceWorker.ready);
   client.kill();

@@ -59,8 +59,13 @@ export async function expectHeard(speaker: User, ...listeners: User[]): Promise<
 }
 
 /** Waits until `listener` has played so many seconds of a known speech, however late, since `startListening`. */
-export async function expectToHear(listener: User, speaker: { readonly speech: Speech }, seconds: number): Promise<void> {
-  const heard = async (): Promise<number> => secondsHeard(speaker.speech, await recording(listener.page), 20_000);
+export async function expectToHear(
+  listener: User,
+  speaker: { readonly speech: Speech },
+  seconds: number,
+): Promise<void> {
+  const heard = async (): Promise<number> =>
+    secondsHeard(speaker.speech, await recording(listener.page), 20_000);
   await expect.poll(heard, { timeout: 60_000, intervals: [4000] }).toBeGreaterThanOrEqual(seconds);
 }
 

@@ -9,9 +9,14 @@ import { scratch } from '../../scripts/test/scratch.ts';
 
 it('the package serves from a folder of its own, with no program on PATH', { timeout: 120_000 }, async () => {
   const folder = scratch();
-  for (const name of ['bin', 'package.json']) cpSync(join(root, name), join(folder, name), { recursive: true });
+  for (const name of ['bin', 'package.json'])
+    cpSync(join(root, name), join(folder, name), { recursive: true });
   layOutPackage(join(folder, 'dist'));
-  const sotto = (...args) => [process.execPath, [join(folder, 'bin/sotto.mjs'), ...args], { cwd: folder, env: {} }];
+  const sotto = (...args) => [
+    process.execPath,
+    [join(folder, 'bin/sotto.mjs'), ...args],
+    { cwd: folder, env: {} },
+  ];
 
   const native = join(folder, 'dist/build/native');
   for (const program of readdirSync(native).filter((name) => name !== 'lib')) {
@@ -29,6 +34,9 @@ it('the package serves from a folder of its own, with no program on PATH', { tim
   expect((await fetch(`${url}/readyz`)).status).toBe(200);
   expect(`${execFileSync(...sotto('verify', url))}`).toContain('unchanged');
 
-  writeFileSync(join(folder, 'dist/built-for.json'), '{"platform":"linux","arch":"x64","nodeAbi":"1","nodeMajor":"4"}');
+  writeFileSync(
+    join(folder, 'dist/built-for.json'),
+    '{"platform":"linux","arch":"x64","nodeAbi":"1","nodeMajor":"4"}',
+  );
   expect(() => execFileSync(...sotto('serve'))).toThrow('was built for Node 4');
 });

@@ -49,7 +49,9 @@ const portFor = ({ origin }: URL): number =>
 
 async function runClient({ server, objectServers, port = portFor(server) }: ClientFlags): Promise<void> {
   const { hash } = await readBundle(WEB_ROOT);
-  const deployment: Deployment = objectServers ? { objectServers: { origins: objectServers, oneOperator: false } } : {};
+  const deployment: Deployment = objectServers
+    ? { objectServers: { origins: objectServers, oneOperator: false } }
+    : {};
   let warnedMs = Number.NEGATIVE_INFINITY;
   const app = await buildLocalClient({
     root: WEB_ROOT,
@@ -64,7 +66,9 @@ async function runClient({ server, objectServers, port = portFor(server) }: Clie
   await app.listen({ host: HOST, port }).catch((error: unknown) => {
     throw new OperatorError(explainListening(error, { host: HOST, port }));
   });
-  const films = objectServers ? `Films come from ${objectServers.join(' and ')}.` : 'Films are off: add --object-servers.';
+  const films = objectServers
+    ? `Films come from ${objectServers.join(' and ')}.`
+    : 'Films are off: add --object-servers.';
   console.log(`Your own Sotto is ready at http://localhost:${(app.server.address() as AddressInfo).port}
 It uses ${server.origin}, which delivers none of its code. ${films}
 Web client: ${hash}`);
@@ -93,7 +97,11 @@ export function addPageCommands(program: Command): void {
     .description("Serve the web client from this machine, for someone else's server.")
     .requiredOption('--server <url>', 'the coordinator', secureOriginFlag)
     .option('--object-servers <origins>', 'the two that you trust not to collude, for films', twoOriginsFlag)
-    .option('--port <number>', "(default: one that follows from the server's address)", wholeFlag([0, 65_535]))
+    .option(
+      '--port <number>',
+      "(default: one that follows from the server's address)",
+      wholeFlag([0, 65_535]),
+    )
     .addHelpText(
       'after',
       `
@@ -108,6 +116,9 @@ Examples:
     .command('verify')
     .description('Compare the web client that a server delivers with the one built here.')
     .argument('[url]', 'without it, only the hash of the local build is printed', originFlag)
-    .addHelpText('after', '\nIt exits with 1 if any file differs.\n\nExample:\n  sotto verify https://sotto.example')
+    .addHelpText(
+      'after',
+      '\nIt exits with 1 if any file differs.\n\nExample:\n  sotto verify https://sotto.example',
+    )
     .action(verify);
 }

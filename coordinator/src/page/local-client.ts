@@ -28,7 +28,8 @@ export async function buildLocalClient(options: ClientOptions): Promise<FastifyI
         else if (Forwarder.takes(request)) forwarder.request(request, reply);
         else serveFile(request, reply);
       }).on('upgrade', (request, socket, head) => {
-        if (isFromOwnPage(request) && Forwarder.takes(request)) forwarder.upgrade(request, socket as Socket, head);
+        if (isFromOwnPage(request) && Forwarder.takes(request))
+          forwarder.upgrade(request, socket as Socket, head);
         else socket.destroy();
       }),
     forceCloseConnections: true,
