@@ -21,7 +21,7 @@ import { Server } from '../support/server.ts';
 import { cpuSeconds } from './cpu.ts';
 
 const FLAGS = ['--no-echo', '--mail-filter-per-day', '100000', '--allowed-origins', 'http://localhost'];
-const IDLE_MS = 3000;
+const IDLE = { samples: 4, ms: 750 } as const;
 
 export class MailRig {
   readonly server = new Server();
@@ -83,7 +83,7 @@ export class MailRig {
     );
   }
 
-  /** The processor time of the coordinator and of its workers, less what each uses in as long when idle. */
+  /** The processor time of the coordinator and of its workers, less the least that each was seen to use when idle. */
   async cpuMsOf(work: () => Promise<unknown>): Promise<{ coordinator: number; workers: number }> {
     const { pid, workerPids } = this.server;
     const read = (): [number, number, number] => [
@@ -91,13 +91,18 @@ export class MailRig {
       1000 * cpuSeconds(pid),
       1000 * workerPids.reduce((sum, worker) => sum + cpuSeconds(worker), 0),
     ];
-    const start = read();
-    await sleep(IDLE_MS);
-    const rested = read();
+    let start = read();
+    const idleShare = [0, 1, 1] as [number, number, number];
+    for (let sample = 0; sample < IDLE.samples; sample++) {
+      await sleep(IDLE.ms);
+      const now = read();
+      for (const at of [1, 2] as const)
+        idleShare[at] = Math.min(idleShare[at], (now[at] - start[at]) / (now[0] - start[0]));
+      start = now;
+    }
     await work();
     const end = read();
-    const net = (at: 1 | 2): number =>
-      end[at] - rested[at] - ((rested[at] - start[at]) * (end[0] - rested[0])) / (rested[0] - start[0]);
+    const net = (at: 1 | 2): number => end[at] - start[at] - idleShare[at] * (end[0] - start[0]);
     return { coordinator: net(1), workers: net(2) };
   }
 

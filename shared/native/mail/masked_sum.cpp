@@ -42,6 +42,9 @@ std::uint32_t maskedSum(const Column& column, std::span<const std::uint8_t> coun
   if (column.first == 0 || counts.size() > room || column.offset > room - counts.size()) {
     throw std::invalid_argument("the column does not lie within the ciphertexts");
   }
+  if (blocks >= kMaxTerms) {
+    throw std::invalid_argument("the column is too long");
+  }
   const Seed seed = randomSeed();
   const auto sum = std::make_unique<Sum>();
   for (std::size_t block = 0; block < blocks; ++block) {
@@ -57,9 +60,11 @@ std::uint32_t maskedSum(const Column& column, std::span<const std::uint8_t> coun
   // A fresh encryption of zero makes c1 look uniform. In c0 the mask stands in for its noise.
   sampleTernary(seed, kEphemeral, sum->factor);
   sum->add(0, column.publicKey.data());
+  reduce(sum->c1);
   toCoefficients(sum->c1);
   sampleNoise(seed, kNoise, sum->term);
   addTo(sum->c1, sum->term);
+  reduce(sum->c1);
   for (std::size_t at = 0; at < kDegree; ++at) {
     writeWord(out.data(), at, sum->c1[at]);
   }

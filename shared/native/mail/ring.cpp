@@ -75,7 +75,7 @@ void reflectedValues(const SmallPolynomial& small, Polynomial& out) {
   for (std::size_t at = 1; at < kDegree; ++at) {
     out[kDegree - at] = static_cast<std::uint64_t>(kSignedModulus - small[at]);
   }
-  util::ntt_negacyclic_harvey(out.data(), *ring().small_ntt_tables());
+  util::ntt_negacyclic_harvey_lazy(out.data(), *ring().small_ntt_tables());
 }
 
 void toCoefficients(Polynomial& values) {
@@ -87,8 +87,12 @@ void multiplyBy(Polynomial& target, const Polynomial& factor) {
 }
 
 void addTo(Polynomial& target, const Polynomial& term) {
-  util::add_poly_coeffmod(target.data(), term.data(), kDegree, modulus(), target.data());
+  for (std::size_t at = 0; at < kDegree; ++at) {
+    target[at] += term[at];
+  }
 }
+
+void reduce(Polynomial& sum) { util::modulo_poly_coeffs(sum.data(), kDegree, modulus(), sum.data()); }
 
 std::uint64_t combine(std::int64_t high, int shift, std::int64_t low) {
   // Both are within 2^62 of zero, so this multiple of q makes them positive.

@@ -30,7 +30,7 @@ void ModelKey::encrypt(std::uint32_t first, std::span<const std::int32_t> values
     addTo(c0, noise);
     for (std::size_t at = 0; at < kDegree; ++at) {
       const std::int64_t scaled = values[start + at] * static_cast<std::int64_t>(kDelta);
-      writeWord(out.data(), start + at, (c0[at] + (kModulus << 9) + scaled) % kModulus);
+      writeWord(out.data(), start + at, (c0[at] + (kModulus << 8) + scaled) % kModulus);
     }
   }
 }

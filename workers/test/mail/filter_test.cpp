@@ -63,6 +63,7 @@ TEST(MailFilter, SealDecryptsAModel) {
     value = static_cast<std::int8_t>(-value);
   }
   reflectedValues(negated, values);
+  reduce(values);
   seal::SecretKey secret;
   secret.data().resize(kDegree);
   std::ranges::copy(values, secret.data().data());
@@ -170,6 +171,7 @@ TEST(MailFilter, ACraftedKeyDoesNotExposeTheFeatures) {
   Polynomial c1 = productWith(uniform, counts);
   sampleNoise(randomSeed(), 0, noise);
   addTo(c1, noise);
+  reduce(c1);
   for (std::size_t at = 0; at < kDegree; ++at) {
     writeWord(sum.data(), at, c1[at]);
   }

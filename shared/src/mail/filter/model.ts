@@ -72,15 +72,18 @@ export function checkFeatures({ hashes, counts }: Features): void {
     throw new RangeError(`a feature's count must be from 1 to ${MAX_FEATURE_COUNT}`);
 }
 
+/** 1 if `a` is below `b`, and otherwise 0, for 32-bit values. A comparison might compile to a branch. */
+const below = (a: number, b: number): number => ((~a & b) | (~(a ^ b) & ((a | 0) - (b | 0)))) >>> 31;
+
 /** Where `hash` is in `hashes`, or `hashes.length`. It takes as many steps whether or not it is there. */
 export function rowOf(hashes: Uint32Array, hash: number): number {
   let base = 0;
   for (let left = hashes.length; left > 1; ) {
     const half = left >>> 1;
-    base += half * Number((hashes[base + half] as number) <= hash);
+    base += half & (below(hash, hashes[base + half] as number) - 1);
     left -= half;
   }
-  return hashes[base] === hash ? base : hashes.length;
+  return base + ((hashes.length - base) & -below(0, (hashes[base] as number) ^ hash));
 }
 
 /** The scores of the given columns, or of all. */
