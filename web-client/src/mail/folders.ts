@@ -52,10 +52,15 @@ export class Folders {
     return this.#records.get(id)?.tries ?? 0;
   }
 
-  get(id: string): ListedMail {
+  find(id: string): ListedMail | undefined {
     const record = this.#records.get(id);
-    if (!record?.summary) throw new Refusal(GONE);
-    return { ...record, summary: record.summary, folder: folderOf(record) };
+    return record?.summary && { ...record, summary: record.summary, folder: folderOf(record) };
+  }
+
+  get(id: string): ListedMail {
+    const mail = this.find(id);
+    if (!mail) throw new Refusal(GONE);
+    return mail;
   }
 
   async raw(id: string): Promise<Uint8Array> {

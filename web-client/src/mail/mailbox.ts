@@ -165,6 +165,7 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
       if (!folders.get(id).read) await folders.change(id, { read: true });
       return { ...shown, record: folders.get(id) };
     },
+    record: async (id) => folders.find(id),
     original: (id) => folders.raw(id),
     overrule: (id, overruled) => folders.change(id, { overruled }),
     emptySpam: async () => folders.remove((await folders.list('spam', '', Infinity)).map(({ id }) => id)),

@@ -143,6 +143,8 @@ export interface MailActions {
   /** Newest first. With `words` it searches every folder. Like all up to `remove`, it makes no request. */
   list(folder: Folder, words: string, most: number): Promise<ListedMail[]>;
   open(id: string): Promise<ShownMail & { readonly record: ListedMail }>;
+  /** The filter may finish with a mail after it has been opened. Nothing, once it is deleted. */
+  record(id: string): Promise<ListedMail | undefined>;
   /** The mail as it is stored, encrypted. */
   original(id: string): Promise<Uint8Array>;
   overrule(id: string, verdict: 'spam' | 'ham'): Promise<void>;

@@ -191,6 +191,13 @@ export function Reader({ id, view }: { readonly id: string; readonly view: MailV
       error.value = messageOf(failure);
     });
   }, [id, keys, opened, error]);
+  useEffect(() => {
+    const refresh = async (): Promise<void> => {
+      const record = await mailActions().record(id);
+      if (record && opened.value) opened.value = { ...opened.value, record };
+    };
+    toastFailure(refresh());
+  }, [id, view.revision, opened]);
   if (!mail) {
     return (
       <PaneFrame title={error.value ? 'Can’t be read' : 'Opening…'}>
