@@ -1,7 +1,9 @@
 /** The operator's outgoing SMTP relay. All mail that leaves this server goes through it, and by no other way. */
+import { Readable } from 'node:stream';
 import { parseAddress } from '@sotto/shared/mail/address';
 import type { FastifyBaseLogger } from 'fastify';
 import { createTransport, type NodemailerError, type SendMailOptions, type Transporter } from 'nodemailer';
+import { inTurns } from './mail/turns.ts';
 
 /** Mails that are on their way to the relay at once. Another gets `try-later`. */
 export const MAX_RELAYING = 16;
@@ -66,8 +68,8 @@ export class Relay {
   }
 
   /** Passes a finished message on as it is, and says what became of it for each recipient. */
-  forward(from: string, recipients: readonly string[], message: Buffer): Promise<RelayOutcome[]> {
-    return this.#send(from, recipients, { raw: message });
+  forward(from: string, recipients: readonly string[], message: Uint8Array): Promise<RelayOutcome[]> {
+    return this.#send(from, recipients, { raw: Readable.from(inTurns(message), { objectMode: false }) });
   }
 
   async #send(from: string, recipients: readonly string[], mail: SendMailOptions): Promise<RelayOutcome[]> {

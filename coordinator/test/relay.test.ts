@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import type { SMTPServerOptions } from 'smtp-server';
 import { expect, onTestFinished, test } from 'vitest';
 import { readConfig, type Settings } from '../src/config.ts';
+import { TURN_BYTES } from '../src/mail/turns.ts';
 import { MAX_RELAYING, Relay, type RelayConfig } from '../src/relay.ts';
+import { testCertificate } from './certificate.ts';
 import { smtpSink } from './smtp-sink.ts';
 import { scratch } from './support.ts';
 
@@ -40,10 +42,14 @@ test('a notice comes from the sender, and its subject and address can add no hea
 
 test('a message passes byte for byte, with an outcome for each recipient', async () => {
   const { relay, sink } = await rig();
-  const message = Buffer.from('From: a@example.net\r\n\r\n.\r\nGr\xfc\xdfe\r\n', 'latin1');
+  const message = Buffer.alloc(4 * TURN_BYTES, 'x');
+  message.write('From: a@example.net\r\n\r\n.\r\nGr\xfc\xdfe\r\n', 'latin1');
+  // Its pieces end at each place around a line that is a lone dot.
+  for (const n of [1, 2, 3]) message.write('\r\n.\r\n', n * TURN_BYTES - n);
+  message.write('\r\n', message.length - 2);
   const to = ['nobody@Example.org', 'Ada@example.org', 'busy@example.org'];
   expect(await relay.forward('a@example.net', to, message)).toEqual(['refused', 'relayed', 'try-later']);
-  expect(sink.mails[0]?.message).toEqual(message);
+  expect(sink.mails[0]?.message.equals(message)).toBe(true);
   expect(await relay.forward('a@example.net', ['busy@example.org', 'nobody@example.org'], message)).toEqual([
     'try-later',
     'refused',
@@ -72,6 +78,22 @@ test.each([
   const { relay, sink } = await rig(options, {}, { tls: 'starttls' });
   expect(await relay.notify(NOTICE)).toBe('try-later');
   expect(sink.mails).toEqual([]);
+});
+
+test.each([
+  ['starttls', '127.0.0.1', 'relayed'],
+  ['implicit', '127.0.0.1', 'relayed'],
+  ['starttls', 'relay.example.net', 'try-later'],
+] as const)('by %s TLS, with a trusted certificate for %s, a mail is %s', async (tls, name, outcome) => {
+  const { cert, trust } = await testCertificate(name);
+  trust();
+  const logins: boolean[] = [];
+  const onAuth: SMTPServerOptions['onAuth'] = (_auth, { secure }, done) =>
+    done(null, { user: logins.push(secure) });
+  const options = { cert, key: cert, secure: tls === 'implicit', hideSTARTTLS: false, onAuth };
+  const { relay } = await rig(options, {}, { tls, auth: { user: 'sotto', pass: 'secret' } });
+  expect(await relay.notify(NOTICE)).toBe(outcome);
+  expect(logins).toEqual(outcome === 'relayed' ? [true] : []);
 });
 
 test('only so many mails are on their way at once', async () => {

@@ -31,7 +31,7 @@ export interface PostServer {
 export async function postServer(settings: Settings = {}, journal: Journal = localJournal) {
   const config = readConfig({ data: scratch(), ...settings });
   const database = openDatabase(config.dataDir);
-  const app = Fastify({ forceCloseConnections: true });
+  const app = Fastify({ forceCloseConnections: true, http: { connectionsCheckingInterval: 20 } });
   const close = () => app.close().then(() => void database.close());
   onTestFinished(close);
   const logged: string[] = [];
@@ -52,7 +52,7 @@ export async function postServer(settings: Settings = {}, journal: Journal = loc
   const { smtpPort } = await startMail(app, services);
   await app.listen({ host: '127.0.0.1', port: 0 });
   const url = `http://127.0.0.1:${(app.server.address() as AddressInfo).port}`;
-  return { url, smtpPort, services, logged, clock, close };
+  return { app, url, smtpPort, services, logged, clock, close };
 }
 
 export function clientOf({ url, services }: PostServer, secret: Uint8Array) {

@@ -10,14 +10,18 @@ import { MAX_RECIPIENTS } from '@sotto/shared/mail/api';
 import { MAX_MAIL_BYTES, MAX_MIME_DEPTH } from '@sotto/shared/mail/mime/limits';
 import { generateMailKey } from '@sotto/shared/mail/pgp/keys';
 import * as openpgp from 'openpgp';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { MAX_HELD_BYTES, MAX_HELD_BYTES_EACH, MemoryBudget } from '../../src/mail/post/budget.ts';
+import { Gathering } from '../../src/mail/post/gathering.ts';
 import { MAX_SEALER_JOBS, Sealer } from '../../src/mail/post/sealer.ts';
+import { MAX_SMTP_SESSION_MS } from '../../src/mail/post/smtp.ts';
 import {
+  MAX_SMTP_CONNECTIONS,
   MAX_SMTP_CONNECTIONS_EACH,
   SMTP_RECIPIENTS_PER_MINUTE,
   SmtpGate,
 } from '../../src/mail/post/smtp-gate.ts';
+import { TURN_BYTES } from '../../src/mail/turns.ts';
 import type { Journal } from '../../src/storage/journal.ts';
 import { selfSigned } from '../../src/tls.ts';
 import { smtpSink } from '../smtp-sink.ts';
@@ -165,7 +169,9 @@ test('a 250 waits for every copy, and the sender’s next try makes no second on
   expect(await smtp(server, [ada.address], clearMail('Said to be long'), 900_000)).toMatch(/^452/);
 });
 
-test('STARTTLS shows the server’s own certificate', async () => {
+test('STARTTLS shows the server’s own certificate, and does not lift the limit on a session’s length', async () => {
+  const timers = vi.spyOn(globalThis, 'setTimeout');
+  onTestFinished(() => timers.mockRestore());
   const dir = scratch();
   const { cert } = await selfSigned(dir, ['127.0.0.1']);
   const pem = join(dir, 'lan.pem');
@@ -174,7 +180,26 @@ test('STARTTLS shows the server’s own certificate', async () => {
   const secure = connectTls({ socket, rejectUnauthorized: false });
   await once(secure, 'secureConnect');
   expect(secure.getPeerCertificate().fingerprint256).toBe(new X509Certificate(cert).fingerprint256);
-  secure.destroy();
+  const deadlines = timers.mock.calls.filter(([, ms]) => ms === MAX_SMTP_SESSION_MS);
+  expect(deadlines).toHaveLength(1);
+  const closed = new Promise((done) => secure.on('error', () => undefined).once('close', done));
+  deadlines[0][0]();
+  secure.resume();
+  await closed;
+});
+
+test('only so many are connected at once', async () => {
+  const { smtpPort } = await postServer(DOMAIN);
+  const greeted = async () => {
+    const socket = connect(smtpPort as number, '127.0.0.1');
+    onTestFinished(() => void socket.destroy());
+    return { socket, code: String((await once(socket, 'data'))[0]).slice(0, 3) };
+  };
+  const all = await Promise.all(Array.from({ length: MAX_SMTP_CONNECTIONS }, greeted));
+  expect(new Set(all.map(({ code }) => code))).toEqual(new Set(['220']));
+  expect((await greeted()).code).toBe('421');
+  await once(all[0].socket.end(), 'close');
+  await expect.poll(async () => (await greeted()).code, { timeout: 60_000 }).toBe('220');
 });
 
 test('a port that is taken is reported with the setting to change', async () => {
@@ -204,6 +229,20 @@ test('mail in hand is bounded for each sender and in all', () => {
   holds[0].release();
   expect(budget.open('next').take(MAX_HELD_BYTES_EACH)).toBe(true);
   expect(budget.open('last').take(1)).toBe(false);
+});
+
+test('an arriving mail keeps none of its chunks, and gives all its room back when there is no more', async () => {
+  const budget = new MemoryBudget();
+  const mail = Buffer.from(filler(2.5 * TURN_BYTES));
+  const gathering = new Gathering(budget.open('eve'));
+  const chunk = Buffer.alloc(7);
+  for (let at = 0; at < mail.length; at += 7) gathering.add(chunk.subarray(0, mail.copy(chunk, 0, at)));
+  expect(mail.equals(await gathering.finish())).toBe(true);
+
+  budget.open('eve').take(MAX_HELD_BYTES_EACH - 4 * TURN_BYTES);
+  const second = new Gathering(budget.open('eve'));
+  expect([second.add(mail), second.add(chunk), await second.finish()]).toEqual([false, false, undefined]);
+  expect([budget.open('eve').take(TURN_BYTES), budget.open('eve').take(1)]).toEqual([true, false]);
 });
 
 test('a job that outlasts its time ends the thread, and only so many wait', async () => {

@@ -1,5 +1,4 @@
 /** Decides where each mail goes: encrypted into a user's mailbox, or, if a user sent it, out through the relay. */
-import { subtle } from 'node:crypto';
 import { dayOf } from '@sotto/shared/contacts/chain';
 import { type Address, parseAddress } from '@sotto/shared/mail/address';
 import {
@@ -12,6 +11,7 @@ import {
 } from '@sotto/shared/mail/api';
 import type { MailConfig } from '../../mail-config.ts';
 import type { Relay } from '../../relay.ts';
+import { digestInTurns } from '../turns.ts';
 import { PostRefusal } from './refusal.ts';
 import { EVERYONE } from './schema.ts';
 import type { Sealer } from './sealer.ts';
@@ -39,9 +39,6 @@ export interface PostmanOptions {
   failed(error: unknown): void;
   counted(source: MailSource, outcome: DeliveryOutcome): void;
 }
-
-const digestOf = async (message: Uint8Array): Promise<string> =>
-  Buffer.from(await subtle.digest('SHA-256', message)).toString('base64');
 
 const succeeded = (outcome: DeliveryOutcome | undefined): boolean =>
   outcome === 'delivered' || outcome === 'relayed';
@@ -78,7 +75,7 @@ export class Postman {
 
   /** Mail from outside. Rejects with a `PostRefusal` if it is past a limit. */
   async receive(recipients: readonly MailUser[], message: Uint8Array): Promise<DeliveryOutcome[]> {
-    const digest = await digestOf(message);
+    const digest = await digestInTurns(message);
     const outcomes: DeliveryOutcome[] = [];
     for (const user of recipients) outcomes.push(await this.#deliver(user, message, digest, 'outside'));
     // The sender will not try again, so the same bytes once more would be another mail.
@@ -100,7 +97,7 @@ export class Postman {
     const day = dayOf(this.#options.now());
     if (!(await this.#charge(sender, day, unique.size, relayed))) throw new PostRefusal('send-quota');
 
-    const digest = await digestOf(message);
+    const digest = await digestInTurns(message);
     const outcomes = await this.#forward(sender, outside, message, digest);
     for (const [text, address] of unique) {
       if (!this.isLocal(address)) continue;
@@ -182,8 +179,7 @@ export class Postman {
     );
     const fresh = recipients.filter((to) => !this.#done.has(`${digest} ${to}`));
     if (!relay || fresh.length === 0) return outcomes;
-    const bytes = Buffer.from(message.buffer, message.byteOffset, message.length);
-    const relayed = await relay.forward(this.addressOf(sender), fresh, bytes);
+    const relayed = await relay.forward(this.addressOf(sender), fresh, message);
     for (const [index, to] of fresh.entries()) {
       const outcome = relayed[index] ?? 'try-later';
       outcomes.set(to, outcome);

@@ -1,7 +1,7 @@
 /** The mail API's routes. Each checks the ticket before it reads a body. */
 import { Readable } from 'node:stream';
-import { FormatError } from '@sotto/shared/bytes';
-import { isMailName, MAX_ADDRESS_LENGTH, parseAddress } from '@sotto/shared/mail/address';
+import type { FormatError } from '@sotto/shared/bytes';
+import { isMailName, parseAddress } from '@sotto/shared/mail/address';
 import {
   decodeSubmission,
   MAIL_API_VERSION,
@@ -9,12 +9,11 @@ import {
   MAIL_PAGE_ENTRIES,
   MAIL_PATHS,
   MAX_PUBLIC_KEY_BYTES,
-  MAX_RECIPIENTS,
   type MailAccount,
   type MailProblem,
   type Submission,
 } from '@sotto/shared/mail/api';
-import { MAX_MAIL_BYTES, MAX_STORED_MAIL_BYTES } from '@sotto/shared/mail/mime/limits';
+import { MAX_STORED_MAIL_BYTES } from '@sotto/shared/mail/mime/limits';
 import type { FastifyError, FastifyInstance, FastifyRequest } from 'fastify';
 import { accountOf } from '../../operations/tickets.ts';
 import type { Services } from '../../services.ts';
@@ -23,6 +22,7 @@ import { type Postman, ROLE_NAMES } from './postman.ts';
 import { PostRefusal } from './refusal.ts';
 import type { Sealer } from './sealer.ts';
 import type { MailStore } from './store.ts';
+import { Uploads } from './uploads.ts';
 import type { MailUser, MailUsers } from './users.ts';
 
 export interface RoutesOptions {
@@ -36,7 +36,6 @@ export interface RoutesOptions {
   failed(error: unknown): void;
 }
 
-const MAX_SUBMISSION_BYTES = MAX_MAIL_BYTES + 2 + MAX_RECIPIENTS * (1 + MAX_ADDRESS_LENGTH);
 const STATUS: Partial<Record<MailProblem, number>> = {
   'name-taken': 409,
   'has-address': 409,
@@ -83,7 +82,7 @@ export async function mailRoutes(app: FastifyInstance, options: RoutesOptions): 
   };
   addAccountRoutes(app, options, keyOf);
   addMailboxRoutes(app, options, userOf);
-  addSendingRoutes(app, options, userOf);
+  await app.register(async (scope) => addSendingRoutes(scope, options, userOf));
 }
 
 function addAccountRoutes(
@@ -181,12 +180,11 @@ function addMailboxRoutes(
   );
 }
 
-function submissionOf({ body }: FastifyRequest): Submission {
+function submissionOf(body: Uint8Array): Submission {
   try {
-    if (!(body instanceof Uint8Array)) throw new FormatError('a submission is application/octet-stream');
     return decodeSubmission(body);
   } catch (error) {
-    const otherVersion = body instanceof Uint8Array && body.length > 0 && body[0] !== MAIL_API_VERSION;
+    const otherVersion = body.length > 0 && body[0] !== MAIL_API_VERSION;
     throw new PostRefusal(otherVersion ? 'version' : 'bad-mail', (error as FormatError).message);
   }
 }
@@ -196,26 +194,18 @@ function addSendingRoutes(
   { postman, budget }: RoutesOptions,
   userOf: (request: FastifyRequest) => MailUser,
 ): void {
-  app.addContentTypeParser('application/octet-stream', { parseAs: 'buffer' }, (_request, body, done) =>
-    done(null, body),
-  );
+  const uploads = new Uploads(app.server);
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('application/octet-stream', (_request, _unread, done) => done(null));
   const route = (path: string, handle: (user: MailUser, submission: Submission) => Promise<object>): void => {
-    const work = new WeakMap<FastifyRequest, Promise<unknown>>();
-    app.post(path, {
-      bodyLimit: MAX_SUBMISSION_BYTES,
-      async preParsing(request, reply) {
-        const hold = budget.open(userOf(request).name);
-        const bytes = Number(request.headers['content-length'] ?? MAX_SUBMISSION_BYTES);
-        if (bytes > MAX_SUBMISSION_BYTES) throw new PostRefusal('too-large');
-        if (!hold.take(bytes)) throw new PostRefusal('unavailable');
-        // A client that hangs up leaves its mail in hand.
-        reply.raw.once('close', () => void Promise.allSettled([work.get(request)]).then(hold.release));
-      },
-      async handler(request) {
-        const result = handle(userOf(request), submissionOf(request));
-        work.set(request, result);
-        return result;
-      },
+    app.post(path, async (request) => {
+      const hold = budget.open(userOf(request).name);
+      try {
+        const submission = submissionOf(await uploads.read(request.raw, hold));
+        return await handle(userOf(request), submission);
+      } finally {
+        hold.release();
+      }
     });
   };
   route(MAIL_PATHS.send, async (user, submission) => ({ outcomes: await postman.send(user, submission) }));

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { SEALER_PROGRAM } from '../../paths.ts';
+import { joinInTurns } from '../turns.ts';
 import { TaskQueue } from './queue.ts';
 import { PostRefusal } from './refusal.ts';
 import type { JobReply, JobRequest, Jobs } from './sealer-thread.ts';
@@ -25,7 +26,9 @@ export class Sealer {
   /** Rejects with a `PostRefusal` if the input is at fault, and otherwise if the thread is busy, stuck or dead. */
   run<Job extends keyof Jobs>(job: Job, ...args: Parameters<Jobs[Job]>): ReturnType<Jobs[Job]> {
     return this.#queue.run(async () => {
-      const reply = await this.#ask({ job, args });
+      // Posting a mail would copy it all in one turn.
+      const mail = args[0] instanceof Uint8Array ? await joinInTurns([args[0]]) : undefined;
+      const reply = await this.#ask({ job, args: [mail ?? args[0], ...args.slice(1)] }, mail?.buffer);
       if ('problem' in reply) throw new PostRefusal(reply.problem, reply.message);
       return reply.result;
     }) as ReturnType<Jobs[Job]>;
@@ -36,14 +39,14 @@ export class Sealer {
     this.#end();
   }
 
-  async #ask(request: JobRequest): Promise<JobReply> {
+  async #ask(request: JobRequest, handedOver?: ArrayBuffer): Promise<JobReply> {
     if (this.#closed) throw new Error('the server is stopping');
     clearTimeout(this.#idle);
     this.#thread ??= this.#start();
     const { worker, ended } = this.#thread;
     const deadline = setTimeout(() => this.#end(), this.#jobMs);
     try {
-      worker.postMessage(request);
+      worker.postMessage(request, handedOver ? [handedOver] : []);
       const [reply] = await once(worker, 'message', { signal: ended.signal });
       return reply as JobReply;
     } catch (error) {

@@ -18,6 +18,7 @@ import { messageOf, OperatorError } from '../../errors.ts';
 import type { Services } from '../../services.ts';
 import { loadCertificate, selfSigned, watchCertificate } from '../../tls.ts';
 import type { Hold, MemoryBudget } from './budget.ts';
+import { Gathering } from './gathering.ts';
 import type { Postman } from './postman.ts';
 import { PostRefusal } from './refusal.ts';
 import { MAX_SMTP_CONNECTIONS, SmtpGate } from './smtp-gate.ts';
@@ -95,8 +96,9 @@ class Receiver {
     const hold = budget.open(networkOf(session.remoteAddress) ?? session.id);
     this.#reading.set(session, stream);
     try {
+      const { rcptTo } = session.envelope;
       const message = await readWithin(stream, hold);
-      const recipients = session.envelope.rcptTo.map(({ address }) => this.#userAt(address));
+      const recipients = rcptTo.map(({ address }) => this.#userAt(address));
       const outcomes = await postman.receive(recipients, message);
       if (outcomes.includes('try-later')) throw tryLater();
       if (outcomes.includes('mailbox-full')) throw mailboxFull();
@@ -126,23 +128,21 @@ class Receiver {
 }
 
 /** SMTP allows no reply before the end, so what can't be kept is read and dropped. */
-async function readWithin(stream: SMTPServerDataStream, hold: Hold): Promise<Buffer> {
-  let chunks: Buffer[] | undefined = [];
+async function readWithin(stream: SMTPServerDataStream, hold: Hold): Promise<Uint8Array> {
+  const gathering = new Gathering(hold);
   try {
     for await (const chunk of stream as AsyncIterable<Buffer>) {
-      if (chunks && !stream.sizeExceeded && hold.take(chunk.length)) chunks.push(chunk);
-      else {
-        chunks = undefined;
-        hold.release();
-      }
+      if (stream.sizeExceeded) gathering.drop();
+      else gathering.add(chunk);
     }
   } catch {
     // The sender has gone, which is no fault of this server's.
     throw tryLater();
   }
   if (stream.sizeExceeded) throw new Reply(552, new MailLimitError('size').message);
-  if (!chunks) throw new Reply(452, 'The server is busy. Try again later');
-  return Buffer.concat(chunks);
+  const message = await gathering.finish();
+  if (!message) throw new Reply(452, 'The server is busy. Try again later');
+  return message;
 }
 
 export async function listenForMail(
