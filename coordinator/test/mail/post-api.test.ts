@@ -1,11 +1,15 @@
 /** Mail between a server's own users and out through its relay, by the real client over HTTP. */
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { DAY_MS } from '@sotto/shared/contacts/chain';
 import { encodeSubmission, MAIL_PATHS, MAX_RECIPIENTS } from '@sotto/shared/mail/api';
 import { MAX_MAIL_BYTES, MAX_MIME_DEPTH } from '@sotto/shared/mail/mime/limits';
 import { generateMailKey } from '@sotto/shared/mail/pgp/keys';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { checkSubmission } from '../../src/mail/post/submission.ts';
+import { UPLOAD_PACE } from '../../src/mail/post/uploads.ts';
+import type { Journal } from '../../src/storage/journal.ts';
 import { smtpSink } from '../smtp-sink.ts';
 import {
   clearMail,
@@ -63,11 +67,23 @@ test('with no settings, users write to each other, no SMTP port is open, and not
 });
 
 test('an address belongs to one account for good, and its mail goes when the account does', async () => {
-  const server = await postServer({
-    ...DOMAIN,
-    mailRelay: 'smtp://localhost',
-    mailSender: 'codes@example.org',
-  });
+  let turn = Promise.resolve();
+  const asked: string[] = [];
+  const journal: Journal = {
+    register: (kind, apply) => async (change) => {
+      asked.push(kind);
+      await turn;
+      return apply(change);
+    },
+  };
+  const server = await postServer(
+    {
+      ...DOMAIN,
+      mailRelay: 'smtp://localhost',
+      mailSender: 'codes@example.org',
+    },
+    journal,
+  );
   const ada = await newUser(server, 'ada');
   const { client } = await newAccount(server);
   const keyFor = async (name: string) => generateMailKey({ name, address: `${name}@example.org` });
@@ -96,6 +112,18 @@ test('an address belongs to one account for good, and its mail goes when the acc
     address: ada.address,
     usedBytes: 0,
   });
+
+  // A node that is catching up sees a removal, but what it then asks for comes after the account's return.
+  const kept = await back.client.keep(clearMail('Kept since'));
+  let caughtUp = () => {};
+  turn = new Promise((done) => {
+    caughtUp = done;
+  });
+  await accounts.remove(ada.accountKey);
+  await expect.poll(() => asked.at(-1)).toBe('mail.drop');
+  await newAccount(server, ada.secret);
+  caughtUp();
+  expect(await back.client.list()).toEqual([kept]);
 });
 
 test('mail goes out under its sender’s own address, within the quotas, and each failure is reported', async () => {
@@ -165,6 +193,46 @@ test('what is past a limit, or malformed, is refused by the server too', async (
   await refused(bob.client.keep(clearMail(filler(500_000))), 'mailbox-full');
   expect(await large(ada.address)).toEqual(['try-later']);
   expect(server.logged.join()).toContain('--mail-store-mib');
+});
+
+test('an upload may outlast other requests while it keeps its pace, and takes no room before it comes', async () => {
+  const server = await postServer();
+  const ada = await newUser(server, 'ada');
+  const timers = vi.spyOn(globalThis, 'setInterval');
+  onTestFinished(() => timers.mockRestore());
+  const looks = () => timers.mock.calls.filter(([, ms]) => ms === UPLOAD_PACE.ms).map(([look]) => look);
+  const body = encodeSubmission({ recipients: [], message: clearMail(filler(1.1 * UPLOAD_PACE.bytes)) });
+  const begin = (path: string, type: string, length: number, first: Uint8Array) => {
+    const authorization = `Bearer ${ada.client.ticket()}`;
+    const headers = { authorization, 'content-type': type, 'content-length': length };
+    const upload = request(server.url + path, { method: 'POST', headers, agent: false });
+    upload.write(first);
+    const status = once(upload, 'response').then(
+      ([response]) => response.resume().statusCode,
+      () => 'cut',
+    );
+    return { upload, status };
+  };
+  const arrived = once(server.app.server, 'request');
+  const steady = begin(MAIL_PATHS.keep, 'application/octet-stream', body.length, body.subarray(0, -1));
+  const [incoming] = await arrived;
+  await expect.poll(() => incoming.socket.bytesRead > body.length, { timeout: 60_000 }).toBe(true);
+  const stalled = [1, 2, 3].map(() =>
+    begin(MAIL_PATHS.keep, 'application/octet-stream', MAX_MAIL_BYTES, Uint8Array.of(1)),
+  );
+  await expect.poll(looks, { timeout: 60_000 }).toHaveLength(4);
+  expect(await begin(MAIL_PATHS.keep, 'application/json', MAX_MAIL_BYTES, Uint8Array.of(1)).status).toBe(415);
+
+  const other = once(server.app.server, 'request');
+  const ordinary = begin(MAIL_PATHS.key, 'application/json', 2, Buffer.from('{'));
+  await other;
+  Object.assign(server.app.server, { requestTimeout: 1, headersTimeout: 1 });
+  expect(await ordinary.status).toBe(408);
+  for (const look of looks()) look();
+  expect(await Promise.all(stalled.map(({ status }) => status))).toEqual(['cut', 'cut', 'cut']);
+  steady.upload.end(body.subarray(-1));
+  expect(await steady.status).toBe(200);
+  expect(server.logged).toEqual([]);
 });
 
 test.each([

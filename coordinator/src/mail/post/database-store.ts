@@ -23,6 +23,8 @@ export const PIECE_BYTES = 256 * 1024;
 export const ABANDONED_MS = 3_600_000;
 /** Pieces that one transaction erases. */
 const SWEEP_PIECES = 16;
+/** SQLite's own checkpoints run on the event loop, and first sync what is left of the log. */
+const SYNC_BYTES = 4 * PIECE_BYTES;
 const ID_BYTES = 12;
 const PIECE_VERSION = 1;
 
@@ -93,8 +95,8 @@ export class DatabaseStore implements MailStore {
     const addPiece = database.transaction((change: Uint8Array) => this.#applyPiece(change));
     const drop = database.transaction(({ key, ids }: { key: string; ids: readonly string[] | 'all' }) => {
       const accountKey = Buffer.from(key, 'hex');
-      if (ids === 'all') sql.dropAll.run(accountKey);
-      else for (const id of ids) sql.drop.run(accountKey, id);
+      if (ids !== 'all') for (const id of ids) sql.drop.run(accountKey, id);
+      else if (!sql.account.get(accountKey)) sql.dropAll.run(accountKey);
     });
     const sweep = database.transaction((beforeMs: number) => this.#applySweep(beforeMs));
     this.#addPiece = journal.register('mail.piece', addPiece.immediate);
@@ -123,7 +125,7 @@ export class DatabaseStore implements MailStore {
       if (added === 'mailbox-full') return added;
       if (added === 'store-full') throw new Error('the mail store has reached --mail-store-mib');
       if (added === 'lost') throw new Error('a mail was removed while it was being stored');
-      await nextTurn();
+      await (start > 0 && start % SYNC_BYTES === 0 ? this.#sync() : nextTurn());
     }
     await this.#sync();
     return { id: id.toString('hex'), bytes: message.length, ...marks };
@@ -150,6 +152,7 @@ export class DatabaseStore implements MailStore {
     return this.#drop({ key: Buffer.from(accountKey).toString('hex'), ids });
   }
 
+  /** It does nothing if the account is back by the time that the journal reaches it. */
   erase({ accountKey }: Owner): Promise<void> {
     return this.#drop({ key: Buffer.from(accountKey).toString('hex'), ids: 'all' });
   }

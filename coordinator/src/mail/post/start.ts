@@ -52,7 +52,10 @@ export async function startMail(app: FastifyInstance, services: Services): Promi
   const sweep = oneAtATime(() => builtIn.sweep(), failed);
   const clear = oneAtATime(async () => {
     for (const user of users.departed()) {
-      for (const holder of new Set([store, builtIn])) await holder.erase(user);
+      // A node that is catching up sees removals of long ago. Once its own change has been applied, it knows of any return.
+      await builtIn.erase(user);
+      if (users.named(user.name)) continue;
+      if (store !== builtIn) await store.erase(user);
       await users.retire(user.accountKey);
     }
     sweep();

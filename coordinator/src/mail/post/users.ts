@@ -75,7 +75,7 @@ export class MailUsers {
     return this.#claim(inHex(user));
   }
 
-  /** Nobody else can take the name afterwards, since mail for it will keep coming. */
+  /** Nobody else can take the name afterwards, since mail for it will keep coming. It spares an account that is back. */
   retire(accountKey: Uint8Array): Promise<void> {
     return this.#retire(Buffer.from(accountKey).toString('hex'));
   }
@@ -107,7 +107,7 @@ export class MailUsers {
 
   #applyRetire(accountKey: Uint8Array): void {
     const name = this.of(accountKey)?.name;
-    if (name === undefined) return;
+    if (name === undefined || this.named(name)) return;
     this.#run('INSERT OR REPLACE INTO mail_retired VALUES (?, ?)', hashOf(name), hashOf(name, accountKey));
     this.#run('DELETE FROM mail_users WHERE account_key = ?', accountKey);
     this.#run('DELETE FROM mail_sends WHERE account_key = ?', accountKey);
