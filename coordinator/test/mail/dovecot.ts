@@ -8,9 +8,9 @@ import { join } from 'node:path';
 import { ImapFlow } from 'imapflow';
 import { expect, onTestFinished } from 'vitest';
 
-const PROGRAM = process.env.SOTTO_DOVECOT || '/usr/sbin/dovecot';
+const PROGRAM = process.env.SOTTO_DOVECOT ?? '/usr/sbin/dovecot';
 export const HAS_DOVECOT: boolean = existsSync(PROGRAM);
-const AUTH = { user: 'sotto', pass: 'only-for-this-test' };
+export const AUTH = { user: 'sotto', pass: 'only-for-this-test' };
 
 async function freePort(): Promise<number> {
   const probe = createServer().listen(0, '127.0.0.1');
@@ -20,8 +20,13 @@ async function freePort(): Promise<number> {
   return port;
 }
 
+interface DovecotTls {
+  readonly pem: string;
+  readonly port: number;
+}
+
 /** For Dovecot 2.3, which refuses to keep mail as root. */
-function settingsOf(dir: string, port: number): string {
+function settingsOf(dir: string, port: number, tls: DovecotTls | undefined): string {
   const user = process.getuid?.() === 0 ? 'nobody' : userInfo().username;
   const group = execFileSync('id', ['-gn', user], { encoding: 'utf8' }).trim();
   return `
@@ -30,7 +35,7 @@ function settingsOf(dir: string, port: number): string {
     log_path = ${dir}/log
     protocols = imap
     listen = 127.0.0.1
-    ssl = no
+    ${tls ? `ssl = yes\nssl_cert = <${tls.pem}\nssl_key = <${tls.pem}` : 'ssl = no'}
     auth_failure_delay = 0
     default_internal_user = ${user}
     default_internal_group = ${group}
@@ -54,17 +59,21 @@ function settingsOf(dir: string, port: number): string {
       inet_listener imap {
         port = ${port}
       }
+      inet_listener imaps {
+        port = ${tls?.port ?? 0}
+      }
     }
   `;
 }
 
-export async function testDovecot() {
+/** With a certificate and its key in the file `pem`, it offers STARTTLS, and TLS from the start on `tlsPort`. */
+export async function testDovecot(pem?: string) {
   const dir = mkdtempSync(join(tmpdir(), 'sotto-imap-'));
-  const port = await freePort();
+  const [port, tlsPort] = await Promise.all([freePort(), freePort()]);
   mkdirSync(join(dir, 'mail'));
   chmodSync(dir, 0o711);
   chmodSync(join(dir, 'mail'), 0o777);
-  writeFileSync(join(dir, 'dovecot.conf'), settingsOf(dir, port));
+  writeFileSync(join(dir, 'dovecot.conf'), settingsOf(dir, port, pem ? { pem, port: tlsPort } : undefined));
   writeFileSync(join(dir, 'creds'), `${AUTH.user}\n${AUTH.pass}\n`);
   writeFileSync(join(dir, 'log'), '');
 
@@ -108,6 +117,8 @@ export async function testDovecot() {
   }
   return {
     settings: { mailImap: `imap://127.0.0.1:${port}`, mailImapCreds: join(dir, 'creds') },
+    port,
+    tlsPort,
     start,
     stop,
     visit,

@@ -5,8 +5,9 @@ import { MAIL_PAGE_ENTRIES } from '@sotto/shared/mail/api';
 import type { ImapFlow } from 'imapflow';
 import { describe, expect, test } from 'vitest';
 import { ImapStore } from '../../src/mail/post/imap-store.ts';
+import { testCertificate } from '../certificate.ts';
 import { scratch } from '../support.ts';
-import { HAS_DOVECOT, testDovecot } from './dovecot.ts';
+import { AUTH, HAS_DOVECOT, testDovecot } from './dovecot.ts';
 import { clearMail, DOMAIN, filler, letter, newUser, open, postServer, smtp } from './post-rig.ts';
 
 const FOLDER = 'Sotto-ada=l';
@@ -91,9 +92,25 @@ describe.skipIf(!HAS_DOVECOT)('with Dovecot', () => {
     expect(uids).toEqual(Array.from({ length: 2 ** doublings }, (_, n) => n + 1));
   });
 
+  test('over either kind of TLS, the store works once the certificate is trusted', async () => {
+    const { pem, trust } = await testCertificate('127.0.0.1');
+    const { port, tlsPort } = await testDovecot(pem);
+    const stores = [{ port, tls: 'starttls' } as const, { port: tlsPort, tls: 'implicit' } as const].map(
+      (way) => new ImapStore({ host: '127.0.0.1', auth: AUTH, ...way }, 1000),
+    );
+    for (const store of stores) await expect(store.check()).rejects.toThrow('SELF_SIGNED');
+    trust();
+    const ada = { accountKey: new Uint8Array(32), name: 'ada' };
+    for (const store of stores) {
+      const marks = { source: 'local', encryptedOnArrival: false, receivedMs: 1000 } as const;
+      const entry = await store.add(ada, clearMail('Hi'), marks);
+      expect((await store.list(ada, '')).entries.at(-1)).toEqual(entry);
+      store.close();
+    }
+  });
+
   test('a server without TLS gets no password where TLS is required, and a wrong one stops the start', async () => {
-    const { settings } = await testDovecot();
-    const port = Number(new URL(settings.mailImap).port);
+    const { settings, port } = await testDovecot();
     const strict = new ImapStore(
       { host: '127.0.0.1', port, tls: 'starttls', auth: { user: 'a', pass: 'b' } },
       1,
