@@ -6,7 +6,9 @@ import { gzipSync } from 'node:zlib';
 import { featureOf } from '@sotto/shared/mail/features';
 import { MAX_MAIL_BYTES } from '@sotto/shared/mail/mime/limits';
 import { parseMail } from '@sotto/shared/mail/mime/parse';
-import { expect, test } from 'vitest';
+import type { Command } from 'commander';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { evaluateCommand, trainCommand } from '../../src/mail/models/commands.ts';
 import { corpusLists, loadCorpus } from '../../src/mail/models/index.ts';
 import { type Found, readMailbox, splitMails } from '../../src/mail/models/mailboxes.ts';
 import { run } from '../command.ts';
@@ -48,6 +50,11 @@ test.each([
   );
   for (const chunks of [[file], [...file]])
     expect(await texts(splitMails(Readable.from(chunks)))).toEqual(expected);
+});
+
+test.each(['From \r\n', 'From - \n'])('an mbox whose separator is a bare %j is split too', async (bare) => {
+  const mails = [mail(`One\n${bare}me`), mail('Two')];
+  expect(await texts(splitMails(Readable.from([bare + mails.join(bare)])))).toEqual(mails);
 });
 
 test('an oversized mail is passed over, and the next is read', async () => {
@@ -107,6 +114,17 @@ test('an archive that is not the corpus is refused', async () => {
 
 const sotto = (...args: string[]) => run('mail', ...args).ended;
 
+/** Without the cost of a process. Gives what it printed. */
+async function printed(command: Command, ...args: string[]) {
+  const [log] = (['log', 'error'] as const).map((name) =>
+    vi.spyOn(console, name).mockImplementation(() => {}),
+  );
+  onTestFinished(() => void vi.restoreAllMocks());
+  log.mockClear();
+  await command.parseAsync(args, { from: 'user' });
+  return log.mock.calls.join('\n');
+}
+
 test('train writes the server’s spam model, and evaluate finds the same figures on the held-out fifth', async () => {
   const many = (samples: readonly string[]) => Array.from({ length: 40 }, (_, n) => `${samples[n % 4]} ${n}`);
   const dir = folder({
@@ -129,28 +147,34 @@ test('train writes the server’s spam model, and evaluate finds the same figure
   expect(model).toMatchObject({ kind: 'spam', method: 'logistic', features: 50 });
   expect([heldOut.accuracy, heldOut.mails + learnedFrom]).toEqual([1, 80]);
   expect(readdirSync(join(dir, 'data/mail'))).toEqual(['spam.model']);
-  expect(JSON.parse((await sotto('evaluate', '--held-out', ...flags)).stdout)).toEqual(heldOut);
+  expect(JSON.parse(await printed(evaluateCommand(), '--held-out', ...flags))).toEqual(heldOut);
 });
 
 test('topics are named after their files, and evaluate matches them by name', async () => {
   const files = Object.entries(TOPIC_TEXTS).map(([name, samples]) => [`${name}.mbox`, mbox(samples)]);
   const out = join(scratch(), 'topics.model');
-  const trained = await sotto(
-    'train',
+  const trained = await printed(
+    trainCommand(),
     '--topics',
     folder(Object.fromEntries([...files, ['travel.msf', '//']])),
     '--out',
     out,
   );
-  expect(trained.stdout).toMatch(/a model of 3 topics.*No mail was held out/s);
-  const { stdout } = await sotto(
-    'evaluate',
+  expect(trained).toMatch(/a model of 3 topics.*No mail was held out/s);
+  const stdout = await printed(
+    evaluateCommand(),
     '--model',
     out,
     '--topics',
     folder({ 'travel/1': mail('My flight and hotel') }),
   );
   expect(stdout).toMatch(/Mails +1\nAccuracy +100\.0%/);
+});
+
+test('one Maildir is not taken for the two topics "cur" and "new"', async () => {
+  const dir = folder({ 'cur/1': mail('Read'), 'new/2': mail('Unread') });
+  const args = ['--topics', dir, '--out', join(dir, 'model')];
+  await expect(printed(trainCommand(), ...args)).rejects.toThrow('is one Maildir');
 });
 
 test.each([

@@ -94,6 +94,10 @@ async function readTopics(folder: string): Promise<Labelled> {
   const entries = await namesIn(folder).catch((error: unknown) => {
     throw new OperatorError(`can't read --topics, which must be a folder: ${messageOf(error)}`);
   });
+  if (entries.includes('cur') && entries.every((entry) => entry === 'cur' || entry === 'new'))
+    throw new OperatorError(
+      `${folder} is one Maildir. --topics takes a folder with a mailbox for each topic`,
+    );
   const names: string[] = [];
   const examples = new Examples();
   for (const entry of entries) {

@@ -9,8 +9,11 @@ import { messageOf, OperatorError } from '../../errors.ts';
 
 export type Found = Uint8Array | 'not mail' | 'too large';
 
-/** An mbox's separator has a sender and a time. Requiring them spares a body's "From " that nobody escaped. */
-const POSTMARK = /^From \S* .{0,200}\d\d:\d\d/;
+/**
+ * An mbox's separator has a sender and a time, or, from some versions of Thunderbird, neither. Requiring that spares a
+ * body's "From " that nobody escaped.
+ */
+const POSTMARK = /^From (?:\S* .{0,200}\d\d:\d\d|(?:- ?)?\r?\n)/;
 const HEADER = /^[!-9;-~]{1,76}[ \t]*:/;
 /** A UTF-8 byte order mark and empty lines, as Latin-1. */
 const LEADING = /^(?:\xef\xbb\xbf)?\s*/;
