@@ -84,7 +84,8 @@ EMSCRIPTEN_KEEPALIVE int sotto_mail_sum(Party* party, const std::uint8_t* public
 /// After one sum. The message asks for the spam circuit.
 EMSCRIPTEN_KEEPALIVE int sotto_mail_ask(Party* party) {
   return guarded([&] {
-    const two_party::Bits inputs = shareBits(std::exchange(party->shares, {}));
+    const two_party::Bits inputs = shareBits(party->shares);
+    party->shares.clear();
     party->message = party->verdict.emplace(made(party->evaluator), spamCircuit(), inputs).request();
   });
 }
@@ -103,7 +104,8 @@ EMSCRIPTEN_KEEPALIVE int sotto_mail_garble(Party* party, const std::uint8_t* top
     const two_party::Circuit& circuit = topicCircuit(count);
     two_party::Secrets<std::uint32_t> aligned(count);
     std::memcpy(aligned.data(), topics, count * sizeof(std::uint32_t));
-    const two_party::Bits inputs = candidateBits(std::exchange(party->shares, {}), aligned);
+    const two_party::Bits inputs = candidateBits(party->shares, aligned);
+    party->shares.clear();
     party->message = garble(made(party->garbler), circuit, inputs, {request, bytes});
   });
 }

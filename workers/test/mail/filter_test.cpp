@@ -104,7 +104,7 @@ TEST(MailFilter, ScoresAreExactAtTheLimits) {
 
 TEST(MailFilter, CircuitsCompareScoresWhateverTheMask) {
   std::mt19937 random(1);
-  const auto shares = [&](std::vector<std::int32_t> scores) {
+  const auto shares = [&](const std::vector<std::int32_t>& scores) {
     std::array<std::vector<std::uint32_t>, 2> sides;
     for (const std::int32_t score : scores) {
       sides[1].push_back(random());
