@@ -29,7 +29,7 @@ test('one user becomes findable by a mailed code; another finds them in a vCard,
   const { url } = await cast.server(
     '--no-echo',
     '--message-round-ms',
-    '480',
+    '960',
     '--mail-relay',
     relay.url,
     '--mail-sender',
