@@ -63,6 +63,7 @@ TEST(MailFilter, SealDecryptsAModel) {
     value = static_cast<std::int8_t>(-value);
   }
   reflectedValues(negated, values);
+  reduce(values);
   seal::SecretKey secret;
   secret.data().resize(kDegree);
   std::ranges::copy(values, secret.data().data());
@@ -103,7 +104,7 @@ TEST(MailFilter, ScoresAreExactAtTheLimits) {
 
 TEST(MailFilter, CircuitsCompareScoresWhateverTheMask) {
   std::mt19937 random(1);
-  const auto shares = [&](std::vector<std::int32_t> scores) {
+  const auto shares = [&](const std::vector<std::int32_t>& scores) {
     std::array<std::vector<std::uint32_t>, 2> sides;
     for (const std::int32_t score : scores) {
       sides[1].push_back(random());
@@ -170,6 +171,7 @@ TEST(MailFilter, ACraftedKeyDoesNotExposeTheFeatures) {
   Polynomial c1 = productWith(uniform, counts);
   sampleNoise(randomSeed(), 0, noise);
   addTo(c1, noise);
+  reduce(c1);
   for (std::size_t at = 0; at < kDegree; ++at) {
     writeWord(sum.data(), at, c1[at]);
   }
