@@ -1,4 +1,4 @@
-// `npm run -s sotto -- ARGS` and `npm start`: builds what is out of date, then runs the command line.
+// `npm run -s sotto -- ARGS`, `npm start` and `npm run demo`: builds what is out of date, then runs the command line.
 
 import { pathToFileURL } from 'node:url';
 import { main } from './lib/process.mjs';

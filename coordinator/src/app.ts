@@ -16,7 +16,7 @@ import { healthRoutes } from './health.ts';
 import { startLending } from './helpers/index.ts';
 import { followRenewals, newApp } from './http.ts';
 import { mailFilterPlugin } from './mail/filter/plugin.ts';
-import { startMail } from './mail/post/start.ts';
+import { type MailPost, startMail } from './mail/post/start.ts';
 import { messagesPlugin } from './messages/plugin.ts';
 import { listenForOrders } from './operations/control.ts';
 import { addGuards } from './operations/guards.ts';
@@ -40,6 +40,7 @@ export interface Coordinator {
   readonly cluster: Cluster;
   readonly services: Services;
   readonly directory: Directory;
+  readonly mail: MailPost;
   /** Where metrics are served, if they are. */
   readonly metricsPort: number | undefined;
   /** Where mail is received, if it is. */
@@ -183,7 +184,7 @@ async function addFeatures(
   await app.register(discovery.routes);
   await app.register(verificationRoutes, { services, directory: discovery.directory });
   await app.register(lending.routes);
-  const { smtpPort } = await startMail(app, services);
+  const mail = await startMail(app, services);
   await app.register(mailFilterPlugin, services);
   if (config.echo) await app.register(echoRoute, { config, serverKey: serverKey.publicKey, accounts });
   await app.register(videoRoutes);
@@ -198,7 +199,8 @@ async function addFeatures(
     services,
     directory: discovery.directory,
     metricsPort: metrics?.port,
-    smtpPort,
+    mail,
+    smtpPort: mail.smtpPort,
     drain,
   };
 }

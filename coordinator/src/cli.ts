@@ -1,54 +1,7 @@
 /** The `sotto` command. It exits with 0 on success, 1 on a failure, and 2 when it is called wrongly. */
-import { Command, CommanderError } from 'commander';
-import manifest from '../package.json' with { type: 'json' };
-import { addAccountsCommand } from './commands/accounts.ts';
-import { addBackupCommands } from './commands/backup.ts';
-import { addCodesCommand } from './commands/codes.ts';
-import { addContactsCommand } from './commands/contacts.ts';
-import { configOf, withSettings } from './commands/options.ts';
-import { addPlanCommand } from './commands/plan.ts';
-import { addDirectoryCommand } from './discovery/verification/command.ts';
+import { CommanderError } from 'commander';
 import { OperatorError } from './errors.ts';
-import { addHelpCommand } from './helpers/command.ts';
-import { addMailCommand } from './mail/command.ts';
-import { addPageCommands } from './page/commands.ts';
-import { serve } from './serve.ts';
-import { addVideoCommand } from './video/command.ts';
-
-const program = new Command('sotto')
-  .description(
-    'Calls, messages, films and mail in a browser tab, kept private from the server that carries them.',
-  )
-  .version(manifest.version)
-  .showHelpAfterError('(add --help for usage)')
-  .exitOverride();
-
-withSettings(program.command('serve'))
-  .description('Run a server and serve the web client.')
-  .addHelpText(
-    'after',
-    `
-Each setting is also a variable, such as SOTTO_TLS_CERT, and a key in the file, such as tls-cert.
-A flag overrides a variable, which overrides the file. Lists are separated by commas.
-
-Examples:
-  sotto serve                  try it on this machine
-  sotto serve --lan --echo     let a phone on the same network join
-  sotto serve --config /etc/sotto/sotto.toml
-  sotto serve --host :: --port 443 --tls-cert chain.pem --tls-key key.pem --data /var/lib/sotto`,
-  )
-  .action((_flags: unknown, command: Command) => serve(configOf(command)));
-
-addAccountsCommand(program);
-addCodesCommand(program);
-addContactsCommand(program);
-addDirectoryCommand(program);
-addBackupCommands(program);
-addMailCommand(program);
-addPlanCommand(program);
-addPageCommands(program);
-addHelpCommand(program);
-addVideoCommand(program);
+import { buildProgram } from './program.ts';
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -56,7 +9,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  await program.parseAsync();
+  await buildProgram().parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {

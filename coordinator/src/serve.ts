@@ -33,14 +33,18 @@ export async function startServer(config: Config): Promise<RunningServer> {
   return { ...coordinator, url: localUrl(config, app.server) };
 }
 
-export async function serve(config: Config): Promise<void> {
+/** `announce` is called once the server is ready, and gives the lines to print. */
+export async function serve(
+  config: Config,
+  announce = (server: RunningServer): string[] => banner(config, server),
+): Promise<void> {
   tuneHeap();
   try {
     await prepareSamples(config);
     // While it starts, a signal ends the process at once, since there is nobody to tell.
     let server = await startServer(config);
     const running = run(server, config);
-    console.log(banner(config, server).join('\n'));
+    console.log(announce(server).join('\n'));
     for (let outcome = await running; outcome === 'outdated'; outcome = await run(server, config)) {
       server = await startServer(config);
     }

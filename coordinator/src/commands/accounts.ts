@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { OperatorError } from '../errors.ts';
 import type { Database } from '../storage/database.ts';
 import { order, reading } from './data.ts';
+import { withExamples } from './examples.ts';
 import { dataDirOf, withSettings } from './options.ts';
 import { table } from './output.ts';
 
@@ -39,9 +40,20 @@ export function keyStartingWith(database: Database, given: string): string {
 }
 
 export function addAccountsCommand(program: Command): void {
-  const accounts = program.command('accounts').description('List, disable and enable accounts.');
+  const accounts = withExamples(
+    program.command('accounts'),
+    'sotto accounts list',
+    'sotto accounts disable 3fa85f64',
+  ).description('List, disable and enable accounts.');
 
-  withSettings(accounts.command('list'), ['data'])
+  withSettings(
+    withExamples(
+      accounts.command('list'),
+      'sotto accounts list',
+      'sotto accounts list --json --data /var/lib/sotto',
+    ),
+    ['data'],
+  )
     .description('List the accounts, oldest first.')
     .option('--json', 'print JSON')
     .action(({ json }: { readonly json?: true }, command: Command) => {
@@ -67,7 +79,10 @@ export function addAccountsCommand(program: Command): void {
     ['disable', 'Cut an account off at once, and keep it out.', 'Disabled'],
     ['enable', 'Let a disabled account in again.', 'Enabled'],
   ] as const) {
-    withSettings(accounts.command(type), ['data'])
+    withSettings(
+      withExamples(accounts.command(type), `sotto accounts ${type} 3fa85f64 --data /var/lib/sotto`),
+      ['data'],
+    )
       .description(description)
       .argument('<key>', 'its key, or the first 8 or more characters')
       .action(async (given: string, _flags: unknown, command: Command) => {

@@ -1,11 +1,14 @@
 /** `sotto backup` and `sotto restore`. */
 import type { Command } from 'commander';
 import { backUp, restore } from '../operations/backup.ts';
+import { withExamples } from './examples.ts';
 import { dataDirOf, withSettings } from './options.ts';
 import { formatBytes, plural } from './output.ts';
 
 export function addBackupCommands(program: Command): void {
-  withSettings(program.command('backup'), ['data'])
+  withSettings(withExamples(program.command('backup'), 'sotto backup sotto.backup --data /var/lib/sotto'), [
+    'data',
+  ])
     .description("Copy the server's data into one file. The server may be running.")
     .argument('<file>', 'a new file')
     .action(async (file: string, _flags: unknown, command: Command) => {
@@ -15,7 +18,9 @@ export function addBackupCommands(program: Command): void {
       );
     });
 
-  withSettings(program.command('restore'), ['data'])
+  withSettings(withExamples(program.command('restore'), 'sotto restore sotto.backup --data /var/lib/sotto'), [
+    'data',
+  ])
     .description('Check a backup, and make a data folder from it. It replaces nothing.')
     .argument('<file>', 'made by `sotto backup`')
     .action(async (file: string, _flags: unknown, command: Command) => {

@@ -5,6 +5,7 @@ import type { Command } from 'commander';
 import { MAX_CODES_AT_ONCE } from '../operations/orders.ts';
 import { hashOf, idOf } from '../storage/codes.ts';
 import { order, reading } from './data.ts';
+import { withExamples } from './examples.ts';
 import { dataDirOf, wholeFlag, withSettings } from './options.ts';
 import { formatTime, table } from './output.ts';
 
@@ -27,11 +28,18 @@ function statusOf({ usesLeft, expiresMs }: Listed): string {
 }
 
 export function addCodesCommand(program: Command): void {
-  const codes = program
-    .command('codes')
-    .description('Make and revoke invitation codes, for --registration code.');
+  const codes = withExamples(program.command('codes'), 'sotto codes create', 'sotto codes list').description(
+    'Make and revoke invitation codes, for --registration code.',
+  );
 
-  withSettings(codes.command('create'), ['data'])
+  withSettings(
+    withExamples(
+      codes.command('create'),
+      'sotto codes create',
+      'sotto codes create --count 20 --days 7 --data /var/lib/sotto',
+    ),
+    ['data'],
+  )
     .description("Make codes. They are shown only now, since the server doesn't keep them.")
     .option('--count <number>', 'how many codes', wholeFlag([1, MAX_CODES_AT_ONCE]), 1)
     .option('--uses <number>', 'how many accounts each can make', wholeFlag([1, 2 ** 20]), 1)
@@ -51,7 +59,7 @@ export function addCodesCommand(program: Command): void {
       console.log(json ? JSON.stringify(made) : table([['CODE', 'ID', 'USES', 'EXPIRES'], ...rows]));
     });
 
-  withSettings(codes.command('list'), ['data'])
+  withSettings(withExamples(codes.command('list'), 'sotto codes list --data /var/lib/sotto'), ['data'])
     .description('List the codes by their ids.')
     .option('--json', 'print JSON')
     .action(({ json }: { readonly json?: true }, command: Command) => {
@@ -75,7 +83,10 @@ export function addCodesCommand(program: Command): void {
         );
     });
 
-  withSettings(codes.command('revoke'), ['data'])
+  withSettings(
+    withExamples(codes.command('revoke'), 'sotto codes revoke 9b1deb4d3b7d --data /var/lib/sotto'),
+    ['data'],
+  )
     .description('Withdraw a code. The accounts that it has made stay.')
     .argument('<code>', 'the code, or its id')
     .action(async (given: string, _flags: unknown, command: Command) => {

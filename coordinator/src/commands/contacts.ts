@@ -6,6 +6,7 @@ import { checkBookSize, MAX_BOOK_BYTES } from '@sotto/shared/discovery/books/lim
 import { Refusal } from '@sotto/shared/errors';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf, OperatorError } from '../errors.ts';
+import { withExamples } from './examples.ts';
 
 export function regionOption(): Option {
   return new Option(
@@ -45,8 +46,7 @@ export const complaintOf = ({ line, name, written, problem }: Unusable): string 
   `line ${line}: ${name && `${name}: `}"${written}" is unusable: ${PROBLEMS[problem]}\n`;
 
 export function addContactsCommand(program: Command): void {
-  program
-    .command('contacts')
+  withExamples(program.command('contacts'), 'sotto contacts read contacts.vcf --region GB')
     .description('Read address books, as the page does.')
     .command('read')
     .description('Print the numbers and mail addresses in an address book. Nothing is sent anywhere.')

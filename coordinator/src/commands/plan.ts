@@ -6,6 +6,7 @@ import type { Demand } from '../capacity/model.ts';
 import { type Sizing, sizeFor } from '../capacity/sizing.ts';
 import { checkSettings, profileOf } from '../config.ts';
 import { messageOf, OperatorError } from '../errors.ts';
+import { withExamples } from './examples.ts';
 import { orUsage, wholeFlag, withSettings } from './options.ts';
 import { formatBytes, formatCount, formatRate, plural, table } from './output.ts';
 import { gather } from './sources.ts';
@@ -77,7 +78,14 @@ function describe(users: number, plan: Plan, sizing: Sizing, bySocket: Sizing | 
 }
 
 export function addPlanCommand(program: Command): void {
-  withSettings(program.command('plan'), PLAN_SETTINGS)
+  withSettings(
+    withExamples(
+      program.command('plan'),
+      'sotto plan --users 500',
+      'sotto plan --users 8000 --profile crowd --json',
+    ),
+    PLAN_SETTINGS,
+  )
     .description('Measure this machine, and project the cores, memory and bandwidth for a number of people.')
     .requiredOption('--users <number>', 'people online at once', wholeFlag(PLAN_LIMITS.rows))
     .option('--json', 'print JSON')

@@ -49,10 +49,10 @@ export async function postServer(settings: Settings = {}, journal: Journal = loc
     log: { warn: record, error: record },
     now: () => Date.now() + clock.aheadMs,
   } as unknown as Services;
-  const { smtpPort } = await startMail(app, services);
+  const { smtpPort, welcomeWith } = await startMail(app, services);
   await app.listen({ host: '127.0.0.1', port: 0 });
   const url = `http://127.0.0.1:${(app.server.address() as AddressInfo).port}`;
-  return { app, url, smtpPort, services, logged, clock, close };
+  return { app, url, smtpPort, welcomeWith, services, logged, clock, close };
 }
 
 export function clientOf({ url, services }: PostServer, secret: Uint8Array) {

@@ -45,6 +45,8 @@ import { FilmsScreen } from './video/index.tsx';
 
 interface Destination {
   readonly label: string;
+  /** The part of the label for which a phone has room. */
+  readonly short?: string;
   readonly icon: LucideIcon;
   readonly Screen: () => JSX.Element;
   /** It has no place in the navigation, and is reached from this one. */
@@ -76,7 +78,7 @@ const DESTINATIONS: Record<ScreenName, Destination> = {
     news: (state) => [state.unseenMissed, 'missed'],
   },
   films: { label: 'Films', icon: Film, Screen: FilmsScreen },
-  server: { label: 'What the server sees', icon: Eye, Screen: ServerScreen },
+  server: { label: 'What the server sees', short: 'Server', icon: Eye, Screen: ServerScreen },
   settings: { label: 'Settings', icon: Settings2, Screen: SettingsScreen },
 };
 
@@ -95,11 +97,12 @@ function Navigation(): JSX.Element {
   return (
     <nav aria-label="Main">
       {Object.entries(DESTINATIONS).map(
-        ([name, { label, icon: Icon, news, within }]) =>
+        ([name, { label, short, icon: Icon, news, within }]) =>
           !within && (
             <button
               key={name}
               type="button"
+              aria-label={short && label}
               aria-current={(DESTINATIONS[screen.value].within ?? screen.value) === name ? 'page' : undefined}
               onClick={() => {
                 screen.value = name as ScreenName;
@@ -107,7 +110,8 @@ function Navigation(): JSX.Element {
               }}
             >
               <Icon size={20} aria-hidden="true" />
-              {label}
+              <span class={short && 'full-label'}>{label}</span>
+              {short && <span class="short-label">{short}</span>}
               <Badge news={news?.(state)} />
             </button>
           ),

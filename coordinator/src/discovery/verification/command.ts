@@ -5,6 +5,7 @@ import { Refusal } from '@sotto/shared/errors';
 import type { Command } from 'commander';
 import { complaintOf, readBookFile, regionOption } from '../../commands/contacts.ts';
 import { openIdle, reading } from '../../commands/data.ts';
+import { withExamples } from '../../commands/examples.ts';
 import { dataDirOf, withSettings } from '../../commands/options.ts';
 import { formatCount, plural } from '../../commands/output.ts';
 import { OperatorError } from '../../errors.ts';
@@ -118,9 +119,11 @@ async function importList(dataDir: string, { entries, unusable }: Book, dryRun: 
 }
 
 export function addDirectoryCommand(program: Command): void {
-  const directory = program
-    .command('directory')
-    .description('Manage who can be found by phone number or mail address.');
+  const directory = withExamples(
+    program.command('directory'),
+    'sotto directory import staff.csv --region DE',
+    'sotto directory rotate',
+  ).description('Manage who can be found by phone number or mail address.');
   const withList = (name: string): Command =>
     withSettings(directory.command(name), ['data'])
       .argument('<file>', 'CSV, vCard, LDIF or one entry a line, or - for standard input')

@@ -32,6 +32,8 @@ export interface RoutesOptions {
   readonly sealer: Sealer;
   readonly postman: Postman;
   readonly budget: MemoryBudget;
+  /** Told of a new address before its owner is. */
+  joined(user: MailUser): Promise<void>;
   removed(): void;
   failed(error: unknown): void;
 }
@@ -126,8 +128,10 @@ function addAccountRoutes(
         publicKey: armored,
         fingerprint: fingerprint.toLowerCase(),
       };
+      const isNew = !users.of(user.accountKey);
       const claimed = await users.claim(user);
       if (claimed !== 'claimed') throw new PostRefusal(claimed);
+      if (isNew) await options.joined(user).catch(options.failed);
       return describe(user);
     },
   );

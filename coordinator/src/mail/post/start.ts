@@ -12,13 +12,17 @@ import { Postman } from './postman.ts';
 import { mailRoutes } from './routes.ts';
 import { Sealer } from './sealer.ts';
 import type { MailStore } from './store.ts';
-import { MailUsers } from './users.ts';
+import { type MailUser, MailUsers } from './users.ts';
 
 const CLEARING_MS = 3_600_000;
+
+/** Writes the mails that a new address finds waiting. */
+export type Welcome = (address: string, publicKey: string) => Promise<readonly Uint8Array[]>;
 
 export interface MailPost {
   /** Where SMTP is received, if it is. */
   readonly smtpPort: number | undefined;
+  welcomeWith(welcome: Welcome): void;
 }
 
 /** All that it starts stops with the app. The libraries for SMTP and IMAP are loaded only if they are used. */
@@ -75,13 +79,32 @@ export async function startMail(app: FastifyInstance, services: Services): Promi
     for (const part of [sealer, store, builtIn]) part.close();
   });
 
-  await app.register(mailRoutes, { services, users, store, sealer, postman, budget, removed: sweep, failed });
-  if (!config.mail.smtp) return { smtpPort: undefined };
+  let welcome: Welcome | undefined;
+  const welcomeWith = (given: Welcome): void => {
+    welcome = given;
+  };
+  const joined = async (user: MailUser): Promise<void> => {
+    const mails = (await welcome?.(postman.addressOf(user), user.publicKey)) ?? [];
+    for (const mail of mails) await postman.receive([user], mail);
+  };
+
+  await app.register(mailRoutes, {
+    services,
+    users,
+    store,
+    sealer,
+    postman,
+    budget,
+    joined,
+    removed: sweep,
+    failed,
+  });
+  if (!config.mail.smtp) return { smtpPort: undefined, welcomeWith };
   const { listenForMail } = await import('./smtp.ts');
   const ready = (): boolean => state === 'ready' && services.cluster.ready;
   const smtp = await listenForMail(config.mail.smtp, { services, postman, budget, ready, failed });
   closePort = smtp.close;
-  return { smtpPort: smtp.port };
+  return { smtpPort: smtp.port, welcomeWith };
 }
 
 async function openImap({ imap, quotaBytes }: MailConfig): Promise<MailStore | undefined> {

@@ -33,6 +33,42 @@ function Plan({ plan }: { readonly plan: PlanView }): JSX.Element {
   );
 }
 
+/** What is not carried by the steady pattern. */
+const OTHER_USES = [
+  {
+    title: 'Films',
+    hidden: 'Which film you watch, unless the two film servers compare notes or have one operator.',
+    seen: 'That you watch, when, and at which quality. Stopping a download early hints at the film’s length.',
+  },
+  {
+    title: 'Mail',
+    hidden: 'The text, subject and attachments of encrypted mail, and what the spam filter decides.',
+    seen: 'Your address, who writes to whom, when and how much. All of any mail that arrives or leaves unencrypted, and each mail’s topic if you allow that.',
+  },
+  {
+    title: 'People you know',
+    hidden: 'Who is in your address book, and who matched.',
+    seen: 'A number or mail address that you confirm, when you look for people, and roughly how many.',
+  },
+] as const;
+
+function OtherUse({ title, hidden, seen }: (typeof OTHER_USES)[number]): JSX.Element {
+  return (
+    <Card title={title}>
+      <dl class="pair">
+        <div>
+          <dt class="caption">Hidden</dt>
+          <dd>{hidden}</dd>
+        </div>
+        <div>
+          <dt class="caption">Not hidden</dt>
+          <dd>{seen}</dd>
+        </div>
+      </dl>
+    </Card>
+  );
+}
+
 export function ServerScreen(): JSX.Element {
   const state = useSession().state.value;
   const { plan, connection, messaging } = state;
@@ -40,7 +76,8 @@ export function ServerScreen(): JSX.Element {
   return (
     <Page title="What the server sees">
       <p class="lead">
-        This tab sends and receives the same pattern whether you are talking, ringing, writing or away.
+        For calls and messages, this tab sends and receives the same pattern whether you are talking, ringing,
+        writing or away. Films, mail and looking for people add traffic that the server can see.
       </p>
       {plan && calls && connection.status === 'online' && <LiveTraffic plan={plan} />}
       {messaging?.connection.status === 'online' && <MessageTraffic />}
@@ -52,8 +89,8 @@ export function ServerScreen(): JSX.Element {
       <div class="pair">
         <Card title="Hidden from it">
           <ul class="points">
-            <li>What you say and write</li>
-            <li>Who you call or write to, and who does so to you</li>
+            <li>What you say in calls and write in messages</li>
+            <li>Who you call or message, and who does so to you</li>
             <li>Any sign of a call or a message in what you send</li>
             <li>Your contacts, your groups, and who you look up</li>
             <li>Your name, unless it guesses your handle, or you can be found by number or mail address</li>
@@ -70,11 +107,13 @@ export function ServerScreen(): JSX.Element {
               Your device’s timing, to the millisecond. A call changes it slightly, which a server can notice
             </li>
             <li>Calls and messages with Echo, which it runs</li>
-            <li>A number or mail address that you confirm, and roughly how many you look up</li>
             <li>This page: a server that sends it could send a different one</li>
           </ul>
         </Card>
       </div>
+      {OTHER_USES.map((use) => (
+        <OtherUse key={use.title} {...use} />
+      ))}
       {plan && calls && <Plan plan={plan} />}
     </Page>
   );

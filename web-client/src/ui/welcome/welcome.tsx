@@ -24,6 +24,10 @@ export function Welcome({ invited, separate }: WelcomeProps): JSX.Element {
         Sotto’s server carries your calls and messages, yet can’t tell what you say, who you say it to, or
         whether you are talking at all.
       </p>
+      <p class="hint">
+        You can also watch films, send encrypted mail and find people you know. Each of those hides less, and
+        its screen says what.
+      </p>
       <div class="card stack">
         {invited && <p class="tag">You have an invite. Choose a name to open it.</p>}
         {separate && !invited && <p class="tag">This tab is a separate identity, with its own contacts.</p>}
