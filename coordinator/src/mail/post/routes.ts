@@ -89,7 +89,7 @@ export async function mailRoutes(app: FastifyInstance, options: RoutesOptions): 
 
 function addAccountRoutes(
   app: FastifyInstance,
-  { services, users, store, sealer, postman }: RoutesOptions,
+  { services, users, store, sealer, postman, joined, failed }: RoutesOptions,
   keyOf: (request: FastifyRequest) => Uint8Array,
 ): void {
   const { mail, relay } = services.config;
@@ -131,7 +131,7 @@ function addAccountRoutes(
       const isNew = !users.of(user.accountKey);
       const claimed = await users.claim(user);
       if (claimed !== 'claimed') throw new PostRefusal(claimed);
-      if (isNew) await options.joined(user).catch(options.failed);
+      if (isNew) await joined(user).catch(failed);
       return describe(user);
     },
   );
