@@ -3,7 +3,7 @@
  * on. A 250 follows only once every recipient's copy is stored, so it never has to send a bounce.
  */
 import { once } from 'node:events';
-import type { AddressInfo, Socket } from 'node:net';
+import type { AddressInfo, Server, Socket } from 'node:net';
 import { parseAddress } from '@sotto/shared/mail/address';
 import { MAX_RECIPIENTS } from '@sotto/shared/mail/api';
 import { MAX_MAIL_BYTES, MailLimitError } from '@sotto/shared/mail/mime/limits';
@@ -26,6 +26,7 @@ import type { MailUser } from './users.ts';
 
 /** However busy it is. Otherwise a trickle of bytes would hold a place for ever. */
 export const MAX_SMTP_SESSION_MS = 15 * 60_000;
+export const SESSION_SWEEP_MS = 7000;
 const SILENCE_TIMEOUT_MS = 120_000;
 const CLOSE_TIMEOUT_MS = 2000;
 
@@ -145,6 +146,19 @@ async function readWithin(stream: SMTPServerDataStream, hold: Hold): Promise<Uin
   return message;
 }
 
+/** It looks for closed sockets, and doesn't listen for them: STARTTLS takes all of a socket's listeners away. */
+function limitSessions(server: Server, now: () => number): () => void {
+  const deadlines = new Map<Socket, number>();
+  server.on('connection', (socket) => deadlines.set(socket, now() + MAX_SMTP_SESSION_MS));
+  const sweeper = setInterval(() => {
+    for (const [socket, deadlineMs] of deadlines) {
+      if (now() >= deadlineMs) socket.destroy();
+      if (socket.destroyed) deadlines.delete(socket);
+    }
+  }, SESSION_SWEEP_MS).unref();
+  return () => clearInterval(sweeper);
+}
+
 export async function listenForMail(
   { host, port }: { readonly host: string; readonly port: number },
   options: SmtpOptions,
@@ -178,15 +192,12 @@ export async function listenForMail(
   });
   // These are the senders' broken connections, and name their addresses.
   server.on('error', () => undefined);
-  server.server.on('connection', (socket: Socket) => {
-    const deadline = setTimeout(() => socket.destroy(), MAX_SMTP_SESSION_MS).unref();
-    socket.once('close', () => clearTimeout(deadline));
-  });
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
     throw new OperatorError(
       `can't receive mail on port ${port} of ${host}: ${messageOf(error)}. Choose another with --mail-port or --mail-host`,
     );
   });
+  const stopTiming = limitSessions(server.server, options.services.now);
   const stopWatching =
     config.tls.kind === 'files'
       ? watchCertificate(config, certificate, {
@@ -198,6 +209,7 @@ export async function listenForMail(
   return {
     port: (server.server.address() as AddressInfo).port,
     close() {
+      stopTiming();
       stopWatching?.();
       return new Promise((closed) => server.close(closed));
     },
