@@ -1,22 +1,28 @@
 /** The tree of `sotto`'s commands. A wrong call throws a `CommanderError`, and never ends the process. */
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { addAccountsCommand } from './commands/accounts.ts';
-import { addBackupCommands } from './commands/backup.ts';
-import { addCodesCommand } from './commands/codes.ts';
-import { addContactsCommand } from './commands/contacts.ts';
 import { withExamples } from './commands/examples.ts';
-import { configOf, withSettings } from './commands/options.ts';
-import { addPlanCommand } from './commands/plan.ts';
-import { addDemoCommand } from './demo/command.ts';
-import { addDirectoryCommand } from './discovery/verification/command.ts';
-import { addHelpCommand } from './helpers/command.ts';
-import { addMailCommand } from './mail/command.ts';
-import { addPageCommands } from './page/commands.ts';
-import { serve } from './serve.ts';
-import { addVideoCommand } from './video/command.ts';
 
-export function buildProgram(): Command {
+type Loader = () => Promise<(program: Command) => void>;
+
+/** Loading them all takes a second and 100 MB, so a call loads only the one that it names. */
+const COMMANDS: readonly (readonly [names: readonly string[], load: Loader])[] = [
+  [['serve'], async () => (await import('./commands/serve.ts')).addServeCommand],
+  [['demo'], async () => (await import('./demo/command.ts')).addDemoCommand],
+  [['accounts'], async () => (await import('./commands/accounts.ts')).addAccountsCommand],
+  [['codes'], async () => (await import('./commands/codes.ts')).addCodesCommand],
+  [['contacts'], async () => (await import('./commands/contacts.ts')).addContactsCommand],
+  [['directory'], async () => (await import('./discovery/verification/command.ts')).addDirectoryCommand],
+  [['backup', 'restore'], async () => (await import('./commands/backup.ts')).addBackupCommands],
+  [['mail'], async () => (await import('./mail/command.ts')).addMailCommand],
+  [['plan'], async () => (await import('./commands/plan.ts')).addPlanCommand],
+  [['client', 'verify'], async () => (await import('./page/commands.ts')).addPageCommands],
+  [['help'], async () => (await import('./helpers/command.ts')).addHelpCommand],
+  [['video'], async () => (await import('./video/command.ts')).addVideoCommand],
+];
+
+/** With as much of the tree as a call with these words needs, or else all of it. */
+export async function buildProgram(words: readonly string[] = []): Promise<Command> {
   const program = new Command('sotto')
     .description(
       'Calls, messages, films and mail in a browser tab, kept private from the server that carries them.',
@@ -34,32 +40,10 @@ export function buildProgram(): Command {
     '\nEvery command exits with 0 on success, 1 on a failure, and 2 when it is called wrongly.',
   );
 
-  withSettings(program.command('serve'))
-    .description('Run a server and serve the web client.')
-    .addHelpText(
-      'after',
-      `
-Each setting is also a variable, such as SOTTO_TLS_CERT, and a key in the file, such as tls-cert.
-A flag overrides a variable, which overrides the file. Lists are separated by commas.
-
-Examples:
-  sotto serve                  try it on this machine
-  sotto serve --lan --echo     let a phone on the same network join
-  sotto serve --config /etc/sotto/sotto.toml
-  sotto serve --host :: --port 443 --tls-cert chain.pem --tls-key key.pem --data /var/lib/sotto`,
-    )
-    .action((_flags: unknown, command: Command) => serve(configOf(command)));
-
-  addDemoCommand(program);
-  addAccountsCommand(program);
-  addCodesCommand(program);
-  addContactsCommand(program);
-  addDirectoryCommand(program);
-  addBackupCommands(program);
-  addMailCommand(program);
-  addPlanCommand(program);
-  addPageCommands(program);
-  addHelpCommand(program);
-  addVideoCommand(program);
+  // `sotto help COMMAND` shows another's usage, and so needs them all.
+  const [first = '', second = ''] = words;
+  const isAlone = first !== 'help' || second.includes('://');
+  const named = COMMANDS.filter(([names]) => isAlone && names.includes(first));
+  for (const [, load] of named.length > 0 ? named : COMMANDS) (await load())(program);
   return program;
 }

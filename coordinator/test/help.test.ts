@@ -8,7 +8,7 @@ const wordsOf = (command: Command): string[] =>
 
 /** What a call prints, and the code of the error that `cli.ts` turns into 0 or 2. */
 async function call(words: string[]) {
-  const program = buildProgram();
+  const program = await buildProgram(words);
   const printed = { out: '', err: '' };
   for (const command of tree(program)) {
     command.configureOutput({
@@ -21,7 +21,7 @@ async function call(words: string[]) {
 }
 
 test.each(
-  tree(buildProgram()).map((command) => [['sotto', ...wordsOf(command)].join(' '), command] as const),
+  tree(await buildProgram()).map((command) => [['sotto', ...wordsOf(command)].join(' '), command] as const),
 )('%s explains itself with examples, and refuses a wrong call', async (name, command) => {
   const words = wordsOf(command);
   const help = await call([...words, '--help']);

@@ -1,6 +1,8 @@
 // Bundles the server's programs with our workspaces inside and npm packages left outside.
 // It runs as its own process, because the set-up starts before esbuild is installed.
 
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { build } from 'esbuild';
 import { root } from '../lib/paths.mjs';
 
@@ -14,6 +16,7 @@ const npmPackagesOutside = {
   },
 };
 
+rmSync(join(root, 'coordinator/dist'), { recursive: true, force: true });
 await build({
   absWorkingDir: root,
   entryPoints: {
@@ -23,6 +26,8 @@ await build({
   },
   outdir: 'coordinator/dist',
   bundle: true,
+  // The pieces lie beside the programs, since paths.ts counts on that depth.
+  splitting: true,
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
