@@ -41,6 +41,30 @@ it('takes a named encoding over a guess', async () => {
   expect(cues[0].text).toBe('Łódź');
 });
 
+it.each([
+  ['utf-16le', false],
+  ['utf-16be', false],
+  ['utf-16le', true],
+  ['utf-32le', true],
+])('knows %s (marked: %s), even when an encoding is named for other files', async (encoding, addBOM) => {
+  for (const more of [{}, { encoding: 'windows-1251' }]) {
+    const { cues } = await read('a.srt', iconv.encode(srt(RUSSIAN), encoding, { addBOM }), more);
+    expect(cues[0].text).toBe(RUSSIAN);
+  }
+});
+
+it.each([
+  ['Iron.Man.srt', 'Subtitles'],
+  ['top.gun.srt', 'Subtitles'],
+  ['Dr.No.srt', 'Subtitles'],
+  ['a.en.sdh.srt', 'English'],
+  ['a.en.hi.srt', 'English'],
+  ['a.hi.srt', 'Hindi'],
+  ['a.GER.forced.srt', 'German'],
+])('labels %s as %s', async (name, label) => {
+  expect(await read(name, srt('x'))).toMatchObject({ label });
+});
+
 it('names a track by its flag, or else by its file', async () => {
   expect(await read('a.pt-BR.srt', srt('x'))).toMatchObject({
     language: 'pt-BR',

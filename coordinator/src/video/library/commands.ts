@@ -148,7 +148,7 @@ export function addLibraryCommands(video: Command): void {
     .option('--description <text>', 'a few sentences about it')
     .option('--poster <file>', 'a JPEG, PNG or WebP (default: a frame of the film)')
     .option('--subtitles <[language=]file>', 'SRT or WebVTT; may be repeated', subtitlesFlag)
-    .option('--subtitle-encoding <name>', "of files that aren't UTF-8 (default: a guess)", encodingFlag)
+    .option('--subtitle-encoding <name>', "of files that aren't Unicode (default: a guess)", encodingFlag)
     .option('--no-inner-subtitles', 'leave out the subtitles that are inside the film')
     .option(
       '--qualities <list>',

@@ -72,31 +72,48 @@ function describeLanguage(tag: string): SubtitleTrack | undefined {
   return label === undefined ? undefined : { language, label };
 }
 
+/** Of `film.fr.srt` or `film.en.sdh.srt`. Most words of three letters are some language's tag, as in `Iron.Man.srt`. */
+function languageInName(path: string): SubtitleTrack | undefined {
+  const tag = /\.([a-zA-Z-]+?)(?:\.(?:sdh|cc|hi|forced|default))*$/.exec(basename(path, extname(path)))?.[1];
+  const found = /^[A-Z][a-z]+$/.test(tag ?? '') ? undefined : describeLanguage(tag ?? '');
+  return found && /^[a-z]{2}\b/.test(found.language) ? found : undefined;
+}
+
+/** Gives nothing unless the bytes are Unicode. Without a mark, UTF-16 shows by the zeros in its timings' arrows. */
+function unicodeOf(bytes: Buffer): string | undefined {
+  const mark = bytes.toString('hex', 0, 4);
+  if (mark === 'fffe0000' || mark === '0000feff') return 'UTF-32';
+  if (mark.startsWith('fffe') || mark.startsWith('feff')) return 'UTF-16';
+  const arrow = bytes.indexOf('-\0-\0>');
+  if (arrow >= 0) return arrow % 2 === 0 ? 'UTF-16LE' : 'UTF-16BE';
+  return isUtf8(bytes) ? 'UTF-8' : undefined;
+}
+
 export interface SubtitleFile {
   readonly path: string;
   /** A language's tag, or a label. Without it, a name such as `film.fr.srt` gives the language. */
   readonly language?: string;
-  /** Without it, Unicode is recognised and anything else is guessed. */
+  /** For a file that isn't Unicode, whose encoding is otherwise guessed. */
   readonly encoding?: string;
 }
 
 export async function readSubtitles(file: SubtitleFile, warn: (warning: string) => void): Promise<Subtitles> {
   const { path, language } = file;
   const bytes = await readWhole(path, MAX_SUBTITLE_BYTES);
-  const encoding =
-    isUtf8(bytes) && !bytes.includes(0) ? 'UTF-8' : (file.encoding ?? chardet.detect(bytes) ?? '');
+  const unicode = unicodeOf(bytes);
+  const encoding = unicode ?? file.encoding ?? chardet.detect(bytes) ?? '';
   const cure = 'name the right one with --subtitle-encoding';
   if (!iconv.encodingExists(encoding))
     throw new OperatorError(`The encoding of ${path} is unknown: ${cure}.`);
-  const cues = parseCues(iconv.decode(bytes, encoding), path);
+  const cues = parseCues(iconv.decode(bytes, encoding).replaceAll('\0', ''), path);
   if (cues.length === 0) throw new OperatorError(`${path} holds no subtitles in SRT or WebVTT form.`);
-  if (!file.encoding && !encoding.startsWith('UTF')) {
+  if (!unicode && !file.encoding) {
     const example = cues.find((cue) => /\P{ASCII}/u.test(cue.text))?.text ?? '';
     warn(`${path} was read as ${encoding}: “${claimedName(example)}”. If that looks wrong, ${cure}.`);
   }
-  const tag = language ?? extname(basename(path, extname(path))).slice(1);
+  const known = language === undefined ? languageInName(path) : describeLanguage(language);
   const label = language === undefined ? 'Subtitles' : claimedName(language);
-  return { ...(describeLanguage(tag) ?? { language: '', label }), cues };
+  return { ...(known ?? { language: '', label }), cues };
 }
 
 /** The film's own subtitles, of which at most `most` are taken. */
