@@ -107,6 +107,23 @@ describe('what is taken', () => {
     expect(frameOf(row)).toBe('64x36 rbr');
   });
 
+  it('a recording whose shape and channels change part of the way through', async () => {
+    const halves = [`${flag(64, 36)} -f lavfi -i sine -ac 2`, `${flag(36, 64)} -f lavfi -i sine -ac 6`];
+    for (const [n, half] of halves.entries())
+      ffmpeg(`-f lavfi -i ${half} -t 2.5 -c:v libvpx -c:a ac3`, [at(`half${n}.mkv`)]);
+    writeFileSync(at('halves.txt'), 'file half0.mkv\nfile half1.mkv\n');
+    ffmpeg('-f concat -i', [at('halves.txt'), '-c', 'copy', at('changing.mkv')]);
+    await addTitles(at('changing'), [{ path: at('changing.mkv') }], QUICK);
+    await publish(at('changing'));
+    const row = await fetchRow(at('changing'), 'changing');
+    // More sound than time would put all the rest out of step.
+    expect(row.decode(1, 1, '-f s16le').length / 4 / 48_000).toBeCloseTo(2, 0);
+    const frame = row.decode(0, 2, '-frames:v 1 -pix_fmt rgb24 -f rawvideo');
+    const redAt = (x: number) => frame[3 * (18 * 64 + x)];
+    expect(redAt(4)).toBeLessThan(40);
+    expect(redAt(26)).toBeGreaterThan(200);
+  });
+
   it('noise, which is held to the bit rate, with a poster that is hard to shrink', async () => {
     const { title, segments } = await fetchRow(library, 'noise');
     expect(segments[0].fragments[0].length).toBeGreaterThan(RUNGS['240p'].chunkBytes);

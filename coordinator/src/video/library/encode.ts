@@ -53,8 +53,10 @@ export function sizeAt({ width, height }: Pick<Picture, 'width' | 'height'>, run
   return [even(width), even(height)];
 }
 
-function filterGraph({ picture, soundStream }: Film, rungs: readonly Rung[], toneMap: boolean): string {
-  const each = (label: string) => rungs.map((_, n) => `[${label}${n}]`).join('');
+const labels = (name: string, rungs: readonly Rung[]): string =>
+  rungs.map((_, n) => `[${name}${n}]`).join('');
+
+function pictureGraph({ picture }: Film, rungs: readonly Rung[], toneMap: boolean): string {
   // Both tracks start at 0 and run on without end, so each covers the whole title once the output is cut.
   const common = [
     ...(picture.interlaced ? ['bwdif=mode=send_frame'] : []),
@@ -63,19 +65,27 @@ function filterGraph({ picture, soundStream }: Film, rungs: readonly Rung[], ton
     'tpad=stop=-1:stop_mode=clone',
   ];
   const colour = `in_color_matrix=${picture.matrix}:out_color_matrix=bt709:out_range=tv`;
-  const graph = [
-    `[0:${picture.stream}]${common.join(',')},split=${rungs.length}${each('whole')}`,
-    ...rungs.map(
-      (rung, n) =>
-        `[whole${n}]scale=${sizeAt(picture, rung).join(':')}:${colour},setsar=1,format=yuv420p[picture${n}]`,
-    ),
-  ];
-  if (soundStream !== undefined) {
-    const stereo =
-      'aresample=48000:async=1:first_pts=0:rematrix_maxval=1,aformat=fltp:channel_layouts=stereo';
-    graph.push(`[0:${soundStream}]${stereo},apad,asplit=${rungs.length}${each('sound')}`);
-  }
-  return graph.join(';');
+  return [
+    `[0:${picture.stream}]${common.join(',')},split=${rungs.length}${labels('whole', rungs)}`,
+    ...rungs.map((rung, n) => {
+      const [width, height] = sizeAt(picture, rung);
+      // A recording can change shape part of the way through, as when a phone is turned. It then gets black bars.
+      const within = (side: number, wanted: string) =>
+        `'if(lt(${wanted},0.9*${side}),2*ceil(${wanted}/2),${side})'`;
+      const size = `${within(width, `${height}*dar`)}:${within(height, `${width}/dar`)}`;
+      return `[whole${n}]scale=${size}:${colour},setsar=1,format=yuv420p,pad=${width}:${height}:-1:-1[picture${n}]`;
+    }),
+  ].join(';');
+}
+
+/**
+ * ffmpeg starts a graph afresh when its input changes shape or channels, and `first_pts` then fills all the time
+ * so far with silence. So the sound has a graph of its own, and is filled from 0 only if it begins late.
+ */
+function soundGraph({ soundStream, soundIsLate }: Film, rungs: readonly Rung[]): string {
+  const resample = `aresample=48000:async=1:rematrix_maxval=1${soundIsLate ? ':first_pts=0' : ''}`;
+  const stereo = `${resample},aformat=fltp:channel_layouts=stereo,atrim=start=0`;
+  return `[0:${soundStream}]${stereo},apad,asplit=${rungs.length}${labels('sound', rungs)}`;
 }
 
 function outputArguments(film: Film, { rung, path }: Encoding, n: number, options: EncodeOptions): string[] {
@@ -108,7 +118,8 @@ export async function encodeFilm(film: Film, options: EncodeOptions): Promise<En
   const encodings = rungs.map((rung) => ({ rung, path: join(folder, `${rung.name}.mp4`) }));
   const args = [
     ...[...QUIETLY, '-progress', 'pipe:1', '-max_error_rate', `${MAX_ERROR_RATE}`, ...filmInput(film.path)],
-    ...['-filter_complex', filterGraph(film, rungs, toneMap)],
+    ...['-filter_complex', pictureGraph(film, rungs, toneMap)],
+    ...(film.soundStream === undefined ? [] : ['-filter_complex', soundGraph(film, rungs)]),
     ...encodings.flatMap((encoding, n) => outputArguments(film, encoding, n, options)),
   ];
   const { complaints } = await run('ffmpeg', args, {

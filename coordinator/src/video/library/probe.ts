@@ -13,6 +13,8 @@ export const MAX_PICTURE_SIDE = 8192;
 
 /** A file's own figure for its length may be this far out. */
 const LENGTH_TOLERANCE_MS = 1500;
+/** Less than the lead that the AAC encoder takes anyway. */
+const LATE_SOUND_SECONDS = 0.01;
 const TEXT_SUBTITLES = ['subrip', 'webvtt', 'ass', 'ssa', 'mov_text'];
 const USUAL_FRAME_RATES = ['24000/1001', '24/1', '25/1', '30000/1001', '30/1'];
 
@@ -20,6 +22,7 @@ const streamSchema = z.object({
   index: z.number(),
   codec_type: z.string().optional(),
   codec_name: z.string().optional(),
+  start_time: z.coerce.number().catch(0),
   width: z.number().default(0),
   height: z.number().default(0),
   sample_aspect_ratio: z.string().optional(),
@@ -55,6 +58,8 @@ export interface Film {
   readonly durationMs: number;
   readonly picture: Picture;
   readonly soundStream: number | undefined;
+  /** Whether the sound begins after the film does. */
+  readonly soundIsLate: boolean;
   readonly subtitles: readonly { stream: number; language: string; label: string }[];
   /** What the file holds that the title won't. */
   readonly omissions: readonly string[];
@@ -96,7 +101,7 @@ function pictureOf(stream: Stream): Picture {
     interlaced: ['tt', 'bb', 'tb', 'bt'].includes(stream.field_order ?? ''),
     highDynamicRange: ['smpte2084', 'arib-std-b67'].includes(stream.color_transfer ?? ''),
     // Players take an untagged picture for BT.709 if it is HD. ffmpeg never does.
-    matrix: !stream.color_space && stream.height >= 720 ? 'bt709' : 'auto',
+    matrix: !stream.color_space && (stream.width >= 1280 || stream.height >= 720) ? 'bt709' : 'auto',
   };
 }
 
@@ -172,6 +177,7 @@ export async function probeFilm(path: string, signal?: AbortSignal): Promise<Fil
     durationMs,
     picture: pictureOf(video),
     soundStream: sound && ends.has(sound.index) ? sound.index : undefined,
+    soundIsLate: (sound?.start_time ?? 0) - format.start_time > LATE_SOUND_SECONDS,
     subtitles: texts.map(({ index, tags }) => ({
       stream: index,
       language: tags.language ?? '',
