@@ -173,13 +173,27 @@ test('the servers see the same whatever the title, the viewer or the fault, and 
       return new Response(new Uint8Array(await response.arrayBuffer()).fill(0, 0, 32));
     };
   });
+  // The disk fills after three chunks.
+  await cheated.worker('store').evaluate(`{
+    const { write } = FileSystemSyncAccessHandle.prototype;
+    let chunks = 0;
+    FileSystemSyncAccessHandle.prototype.write = function (bytes, options) {
+      if (bytes.length > 4096 && ++chunks > 3) throw new DOMException('', 'QuotaExceededError');
+      return write.call(this, bytes, options);
+    };
+  }`);
   await keyless.page.evaluate(() => {
     MediaKeySession.prototype.update = async () => {};
     addEventListener('waitingforkey', () => document.body.setAttribute('data-waiting-for-key', ''), true);
   });
 
   await Promise.all([
-    steady.watch().then(() => steady.expectEnded()),
+    steady.watch().then(async () => {
+      await steady.expectEnded();
+      // A request now would give away the film's length.
+      await steady.button('All films').click();
+      await expect(steady.titles()).toHaveCount(4);
+    }),
     restless.watch().then(async () => {
       await restless.expectPast(0.2);
       await restless.pause();
@@ -193,9 +207,6 @@ test('the servers see the same whatever the title, the viewer or the fault, and 
     }),
     cheated.watch().then(async () => {
       await expect(cheated.alert('The server sent the wrong key')).toBeVisible();
-      await cheated.worker('store').evaluate(`FileSystemSyncAccessHandle.prototype.write = () => {
-        throw new DOMException('', 'QuotaExceededError');
-      }`);
       await expect(cheated.alert('This device is out of space')).toBeVisible();
     }),
     keyless.watch().then(() => expect(keyless.page.locator('[data-waiting-for-key]')).toBeAttached()),
@@ -212,6 +223,10 @@ test('the servers see the same whatever the title, the viewer or the fault, and 
   expect(traceOf(cinema, steady).objectServers).toMatchObject([planned, planned]);
   expect(steady.asked.filter((request) => request.startsWith('POST'))).toHaveLength(1);
   for (const viewer of viewers) expect(traceOf(cinema, viewer), viewer.name).toEqual(traceOf(cinema, steady));
+
+  const asked = steady.asked.length;
+  await steady.button('Refresh').click();
+  await expect.poll(() => steady.asked.slice(asked)).toEqual(['GET /v1/video/terms 0']);
 });
 
 test('a long film plays in parts within a bounded buffer, through a dead server and a late start', async ({

@@ -32,7 +32,7 @@ function Silence({
       ))}{' '}
       can’t be reached.{' '}
       {download.state === 'running'
-        ? 'What has arrived still plays, and Sotto keeps asking for the rest.'
+        ? 'What has arrived still plays, and Sotto keeps asking for the rest. A connection that is too slow for this quality looks the same.'
         : 'Sotto has stopped asking. Choose the film again later.'}
     </Notice>
   );

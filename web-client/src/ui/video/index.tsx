@@ -1,11 +1,11 @@
 /** The Films screen: the library, or the film that is playing. */
 import { signal } from '@preact/signals';
-import { CircleAlert } from 'lucide-preact';
+import { CircleAlert, RefreshCw } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { Films } from '../../video/index.ts';
 import { useSession } from '../context.ts';
-import { useAction } from '../kit/action.ts';
+import { messageOf } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
 import { Notice } from '../kit/notice.tsx';
 import { Page } from '../kit/page.tsx';
@@ -19,26 +19,34 @@ import './video.css';
 
 /** Started when the screen is first opened, and kept from then on, so that a download outlasts the screen. */
 const current = signal<Films | undefined>(undefined);
-let opening: Promise<Films> | undefined;
+/** How the latest request for the library stands. It is absent before the first. */
+const loading = signal<{ readonly busy: boolean; readonly error?: string } | undefined>(undefined);
 
 function Shelves(): JSX.Element {
   const session = useSession();
-  const loading = useAction();
-  const load = (): void =>
-    loading.run(async () => {
-      opening ??= Films.open(session.slot, () => session.access.ticket('video'));
-      current.value = await opening.catch((error: unknown) => {
-        opening = undefined;
-        throw error;
-      });
+  const load = async (): Promise<void> => {
+    if (loading.peek()?.busy) return;
+    loading.value = { busy: true };
+    try {
+      current.value ??= await Films.open(session.slot, () => session.access.ticket('video'));
       await current.value.refresh();
-    });
-  useEffect(load, []);
+      loading.value = { busy: false };
+    } catch (error) {
+      loading.value = { busy: false, error: messageOf(error) };
+    }
+  };
+  // Once only: a request on each return from the player would tell the coordinator when the film ended, or failed.
+  useEffect(() => void (loading.peek() ?? load()), []);
   const films = current.value;
   const library = films?.library.value;
-  const problem = films?.fault.value ?? loading.error;
+  const problem = films?.fault.value ?? loading.value?.error;
+  const refresh = library && (
+    <Button icon={RefreshCw} disabled={loading.value?.busy} onClick={load}>
+      Refresh
+    </Button>
+  );
   return (
-    <Page title="Films">
+    <Page title="Films" actions={refresh}>
       {library?.status === 'open' && <OneOperatorWarning servers={library.servers} />}
       {problem && (
         <Notice

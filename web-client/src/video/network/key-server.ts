@@ -33,7 +33,7 @@ const BY_STATUS: Readonly<Record<number, string>> = {
   401: 'The server didn’t accept this device. Check that its clock is right.',
   403: 'This account may not watch films here. Ask whoever runs the server.',
   404: 'This server has no films.',
-  410: 'The library has changed. Open the list of films again.',
+  410: 'The library has changed. Choose Refresh above the list of films.',
   429: 'You have started as many films as this server allows in a day. Try again tomorrow.',
   503: 'The server is busy. Try again in a moment.',
 };
