@@ -57,7 +57,8 @@ export interface MailFilter {
   topic(features: Features): Promise<TopicRun>;
   /** Frees the topic model's storage, for a user who opts out. What was seen stays on record. */
   dropTopicModel(): Promise<void>;
-  close(): void;
+  /** Ends the connection, and so any call that is using it. The next call connects again. */
+  hangUp(): void;
 }
 
 /** Entries whose names start with this record what content was seen. Each has 3 bytes. Keep them, and carry them in an export. */

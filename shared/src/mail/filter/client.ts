@@ -95,10 +95,15 @@ export class FilterClient implements MailFilter {
     return this.#inTurn(() => this.#topics.drop());
   }
 
+  hangUp(): void {
+    this.#connection?.close();
+    this.#connection = undefined;
+  }
+
   /** For good. Calls that are waiting or under way reject. */
   close(): void {
     this.#closed = true;
-    this.#disconnect();
+    this.hangUp();
   }
 
   #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -116,17 +121,16 @@ export class FilterClient implements MailFilter {
       try {
         return await work(await this.#connect());
       } catch (error) {
-        this.#disconnect();
-        throw this.#closed && !(error instanceof FilterUnavailable)
-          ? unavailable('connection', error)
-          : error;
+        const cutOff = !this.#connection;
+        this.hangUp();
+        throw cutOff && !(error instanceof FilterUnavailable) ? unavailable('connection', error) : error;
       }
     });
   }
 
   async #connect(): Promise<Connection> {
     if (this.#connection && !this.#connection.closed) return this.#connection;
-    this.#disconnect();
+    this.hangUp();
     const host = this.#options;
     if (this.#closed) throw unavailable('connection');
     const ticket = await fromServer(() => host.ticket());
@@ -135,10 +139,5 @@ export class FilterClient implements MailFilter {
     if (this.#closed) throw unavailable('connection');
     await connection.ask({ type: 'hello', version: FILTER_VERSION, ticket }, 'done');
     return connection;
-  }
-
-  #disconnect(): void {
-    this.#connection?.close();
-    this.#connection = undefined;
   }
 }
