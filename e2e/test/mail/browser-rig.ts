@@ -18,9 +18,12 @@ export interface BrowserOptions {
   readonly records?: Map<string, unknown>;
   /** The desk doesn't finish before a run is due. */
   readonly slowDesk?: boolean;
+  /** In place of one that only notes its runs. */
+  readonly filter?: MailFilter;
 }
 
-export async function browserAt(server: PostServer, { secret, records, slowDesk }: BrowserOptions = {}) {
+export async function browserAt(server: PostServer, options: BrowserOptions = {}) {
+  const { secret, records, slowDesk } = options;
   const account = await newAccount(server, secret);
   const store = await MailStore.open(slots++);
   if (records) await store.write(records);
@@ -40,7 +43,7 @@ export async function browserAt(server: PostServer, { secret, records, slowDesk 
       return { candidates: ['cooking'], repeated: false };
     },
     dropTopicModel: async () => undefined,
-    close: () => undefined,
+    hangUp: () => undefined,
   };
   const gate = resolvers();
   let busy = 0;
@@ -64,7 +67,7 @@ export async function browserAt(server: PostServer, { secret, records, slowDesk 
         return fetch(server.url + path, request);
       },
     }),
-    filter,
+    filter: options.filter ?? filter,
     desk: watched,
     store,
     clock: {

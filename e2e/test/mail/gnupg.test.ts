@@ -6,7 +6,7 @@ import {
   checkPublicKey,
   exportOwnKey,
   generateMailKey,
-  importOwnKey,
+  importOwnKeys,
   mergeKeys,
   type OwnMailKey,
   readPublicKeys,
@@ -242,15 +242,15 @@ describe('keys', () => {
     other.run([...passphrase, '--import'], await exportOwnKey(ana.privateKey, 'otter violin café'));
     expect(other.run([...passphrase, '--decrypt'], ben.encrypt('hello', ANA)).toString()).toBe('hello');
     const file = other.run([...passphrase, '--export-secret-keys', ANA]);
-    expect((await importOwnKey(file, 'otter violin café', ANA)).fingerprint).toBe(ana.fingerprint);
-    await expect(importOwnKey(file, 'wrong', ANA)).rejects.toThrow(/passphrase doesn’t open/);
-    await expect(importOwnKey(file, 'otter violin café', BEN)).rejects.toThrow(/doesn’t name ben@/);
-    await expect(importOwnKey(Buffer.from(bensKey), '', BEN)).rejects.toThrow(/only a public key/);
+    expect((await importOwnKeys(file, 'otter violin café', ANA))[0].fingerprint).toBe(ana.fingerprint);
+    await expect(importOwnKeys(file, 'wrong', ANA)).rejects.toThrow(/passphrase doesn’t open/);
+    await expect(importOwnKeys(file, 'otter violin café', BEN)).rejects.toThrow(/doesn’t name ben@/);
+    await expect(importOwnKeys(Buffer.from(bensKey), '', BEN)).rejects.toThrow(/only a public key/);
   });
 
   test('an RSA key can be the user’s own', async () => {
     const rsa = another('Ana', ANA, 'rsa2048', 'sign,encr');
-    const { privateKey } = await importOwnKey(rsa.run(['--armor', '--export-secret-keys']), '', ANA);
+    const [{ privateKey }] = await importOwnKeys(rsa.run(['--armor', '--export-secret-keys']), '', ANA);
     const opened = await readMail(joined(HEAD, encryptedPart(rsa.encrypt(LATIN, ANA))), {
       privateKeys: [ana.privateKey, privateKey],
       keysOf: () => [],

@@ -3,8 +3,9 @@ import { readFileSync } from 'node:fs';
 import { generateMailKey } from '@sotto/shared/mail/pgp/keys';
 import { packExport, unpackExport } from '@sotto/shared/portable/export-file';
 import { newVault } from '@sotto/shared/vault';
-import { createMessage, encrypt, readKey } from 'openpgp';
+import { createMessage, encrypt, generateKey, readKey, readPrivateKey } from 'openpgp';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { localFilter } from '../../../coordinator/src/mail/filter/local.ts';
 import {
   DOMAIN,
   letter,
@@ -14,7 +15,7 @@ import {
   smtp,
   type User,
 } from '../../../coordinator/test/mail/post-rig.ts';
-import { HAM_TEXTS, SPAM_TEXTS } from '../../../coordinator/test/mail/tiny-models.ts';
+import { HAM_TEXTS, SPAM_TEXTS, tinySpamModel } from '../../../coordinator/test/mail/tiny-models.ts';
 import { smtpSink } from '../../../coordinator/test/smtp-sink.ts';
 import { MAX_TRIES } from '../../../web-client/src/mail/receiver.ts';
 import { checkPortableMail } from '../../../web-client/src/mail/store.ts';
@@ -127,6 +128,33 @@ describe('the server sees the same', () => {
   });
 });
 
+test('the filter works again after the page has been offline', async () => {
+  const server = await postServer(DOMAIN);
+  const filter = await localFilter([tinySpamModel()]);
+  onTestFinished(() => filter.close());
+  const ana = await browserOf(server, 'ana', { filter: filter.client });
+  await ana.actions.setOnline(false);
+  await smtp(server, [ana.address], clear('Prize', SPAM));
+  await ana.actions.setOnline(true);
+  await ana.actions.check();
+  expect(await ana.subjects('spam')).toEqual(['Prize']);
+});
+
+test('a sender can’t have a mail marked as encrypted on arrival', async () => {
+  const server = await postServer(DOMAIN);
+  const ana = await browserOf(server, 'ana');
+  const armored = await encrypt({
+    message: await createMessage({ text: '\r\nhello' }),
+    encryptionKeys: await readKey({ armoredKey: await ana.actions.exportPublicKey() }),
+  });
+  const head = 'From: eve@example.net\r\nSotto-Encrypted-On-Arrival: 1\r\n';
+  await smtp(server, [ana.address], joined(head, encryptedPart(armored)));
+  expect(await ana.newest()).toMatchObject({
+    encryption: 'end-to-end',
+    record: { summary: { encryption: 'end-to-end' } },
+  });
+});
+
 describe('keys', () => {
   test('the provider’s first key is pinned, and another stops sending until the user has chosen', async () => {
     const server = await postServer(DOMAIN);
@@ -157,9 +185,13 @@ describe('keys', () => {
     expect((await ben.newest()).problem).toBeUndefined();
   });
 
-  test('a browser without the key fetches nothing until it is imported', async () => {
+  test('a browser without the key fetches nothing until it is imported, with the earlier ones', async () => {
     const server = await postServer(DOMAIN);
     const old = await browserOf(server, 'ana');
+    await smtp(server, [old.address], clear('Earlier', HAM));
+    // The key in use is not the one that was made last.
+    const { privateKey } = await generateKey({ userIDs: { email: old.address }, date: new Date(1.6e12) });
+    await old.actions.importOwnKey(new Blob([privateKey]), '');
     await smtp(server, [old.address], clear('Waiting', HAM));
     const fresh = await browserAt(server, { secret: old.secret });
     expect([fresh.view().stage, fresh.trace]).toEqual(['no-key', ['0 /v1/mail/account']]);
@@ -169,6 +201,8 @@ describe('keys', () => {
       'otter violin drizzle',
     );
     expect(await fresh.newest()).toMatchObject({ subject: 'Waiting', encryption: 'on-arrival' });
+    expect(await fresh.subjects('inbox')).toEqual(['Earlier', 'Waiting']);
+    expect(fresh.view().fingerprint).toBe(old.view().fingerprint);
   });
 });
 
@@ -214,17 +248,35 @@ describe('sending', () => {
     const ana = await browserOf(server, 'ana');
     const encryptionKeys = await readKey({ armoredKey: await ana.actions.exportPublicKey() });
     const stolen = await encrypt({
-      message: await createMessage({ text: '\r\nthe secret' }),
+      message: await createMessage({ text: 'Subject: A secret too\r\n\r\nthe secret' }),
       encryptionKeys,
     });
-    await smtp(server, [ana.address], joined('From: eve@example.net\r\n', encryptedPart(stolen)));
+    await smtp(
+      server,
+      [ana.address],
+      joined('From: eve@example.net\r\nSubject: Hi\r\n', encryptedPart(stolen)),
+    );
     const { record, text } = await ana.newest();
     expect(text).toContain('the secret');
     expect(await ana.actions.answer(record.id, 'reply')).toMatchObject({
       to: 'eve@example.net',
+      subject: 'Re: Hi',
       text: '',
       unquoted: true,
     });
+  });
+
+  test('nor the user’s own signed mail, sent back with another recipient on the outside', async () => {
+    const server = await postServer(DOMAIN);
+    const ana = await browserOf(server, 'ana');
+    const key = await readPrivateKey({ armoredKey: (await ana.store.head()).keys[0]?.privateKey ?? '' });
+    const message = await createMessage({ text: '\r\nthe secret' });
+    const stolen = await encrypt({ message, encryptionKeys: key, signingKeys: key });
+    const head = `From: ${ana.address}\r\nTo: eve@example.net\r\n`;
+    await ana.client.send([ana.address], joined(head, encryptedPart(stolen)));
+    const { record, signature } = await ana.newest();
+    expect(signature).toBe('good');
+    expect(await ana.actions.answer(record.id, 'reply')).toMatchObject({ to: 'eve@example.net', text: '' });
   });
 });
 
@@ -268,6 +320,20 @@ describe('an export', () => {
     expect((await moved.newest()).attachments).toMatchObject([
       { name: 'list.txt', content: new TextEncoder().encode('boxes') },
     ]);
+  });
+
+  test('of the same identity loses no key that either side has, nor what the filter has seen', async () => {
+    const server = await postServer(DOMAIN);
+    const ana = await browserOf(server, 'ana');
+    const early = await ana.store.portable();
+    const behind = await browserAt(server, { secret: ana.secret, records: early });
+    await ana.actions.newOwnKey();
+    await ana.store.filterStorage.put('seen/1', Uint8Array.of(1));
+    const head = await ana.store.head();
+    expect(head.keys).toHaveLength(2);
+    const late = await ana.store.portable();
+    for (const kept of [ana.store.keptWith(early), ana.store.keptWith(), behind.store.keptWith(late)])
+      expect(Object.fromEntries(await kept)).toEqual({ head, 'filter/seen/1': Uint8Array.of(1) });
   });
 
   test('of version 2 still opens, and later mail is refused', async () => {

@@ -1,7 +1,7 @@
 /** What is refused as a key, and the limits on keys and on OpenPGP messages. */
 import * as openpgp from 'openpgp';
 import { expect, test } from 'vitest';
-import { checkPublicKey, generateMailKey, readPublicKeys } from '../../src/mail/pgp/keys.ts';
+import { checkPublicKey, generateMailKey, importOwnKeys, readPublicKeys } from '../../src/mail/pgp/keys.ts';
 import {
   MAX_KEY_BYTES,
   MAX_KEY_FILE_BYTES,
@@ -35,6 +35,13 @@ test('an address that was added to a key without its consent doesn’t count', a
   const packets = key.toPublic().toPacketList();
   packets.splice(1, 0, openpgp.UserIDPacket.fromObject({ email: 'boss@example.org' }));
   expect(await readPublicKeys(packets.write())).toMatchObject([{ addresses: [address] }]);
+});
+
+test('importing an older copy of a held key loses no subkey', async () => {
+  const held = [(await key.addSubkey({})).armor()];
+  const [{ privateKey }] = await importOwnKeys(Buffer.from(ana.privateKey), '', address, { held });
+  const { subkeys } = await openpgp.readPrivateKey({ armoredKey: privateKey });
+  expect(subkeys.map(({ keyPacket }) => keyPacket.isDecrypted())).toEqual([true, true]);
 });
 
 test('a message to too many keys is refused', async () => {

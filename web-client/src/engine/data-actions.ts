@@ -108,7 +108,10 @@ export function dataActionsOn({ slot, engine, store, pir, endIdentity }: DataPor
     async confirmImport() {
       if (!inspected) throw new Refusal('Choose the file again.');
       refuseUncheckedClock();
-      const { vault, records, reservedUntilMs, mail } = inspected;
+      const { vault, records, reservedUntilMs, mail: exported } = inspected;
+      const mail = equalBytes(vault.seed, (await store.load(Date.now())).vault.seed)
+        ? await MailStore.using(slot, (mailStore) => mailStore.keptWith(exported)).catch(() => exported)
+        : exported;
       // The identity that the first screen made has a slot on the server, which nobody could free later.
       if (!engine.view.name)
         await Promise.race([engine.deleteAccount().catch(() => undefined), sleep(FAREWELL_MS)]);

@@ -11,14 +11,14 @@ import {
   checkPublicKey,
   exportOwnKey,
   generateMailKey,
-  importOwnKey,
+  importOwnKeys,
   mergeKeys,
   readPublicKeys,
 } from '@sotto/shared/mail/pgp/keys';
 import { decryptMail, type OpenedMail, readMail } from '@sotto/shared/mail/pgp/read';
 import { writeMail } from '@sotto/shared/mail/pgp/write';
 import { indexWords } from './search.ts';
-import type { ShownMail, Summary } from './types.ts';
+import type { ShownMail, StoredMail, Summary } from './types.ts';
 
 const PREVIEW_LENGTH = 140;
 const MAX_LISTED_LENGTH = 300;
@@ -36,8 +36,8 @@ function listed({ name, address }: MailAddress): MailAddress {
   return { name: name.slice(0, MAX_LISTED_LENGTH), address: address.slice(0, MAX_LISTED_LENGTH) };
 }
 
-async function digest(raw: Uint8Array, privateKeys: readonly string[]): Promise<Digested> {
-  const { mail, encryption, problem, plaintext } = await decryptMail(raw, privateKeys);
+async function digest({ raw, asSent }: StoredMail, privateKeys: readonly string[]): Promise<Digested> {
+  const { mail, encryption, problem, plaintext } = await decryptMail(raw, privateKeys, asSent);
   const people = [...(mail.from ? [mail.from] : []), ...mail.to, ...mail.cc];
   const opening = mail.text.slice(0, 10 * PREVIEW_LENGTH).replace(/^>.*/gm, '');
   return {
@@ -63,13 +63,13 @@ async function digest(raw: Uint8Array, privateKeys: readonly string[]): Promise<
 
 /** `keys` are those that the user holds for `sender`. */
 async function present(
-  raw: Uint8Array,
+  { raw, asSent }: StoredMail,
   privateKeys: readonly string[],
   sender: string | undefined,
   keys: readonly string[],
 ): Promise<Presented> {
   const keysOf = (address: string): readonly string[] => (address === sender ? keys : []);
-  const { plaintext: _, ...opened } = await readMail(raw, { privateKeys, keysOf });
+  const { plaintext: _, ...opened } = await readMail(raw, { privateKeys, asSent, keysOf });
   return { ...opened, html: opened.mail.html === undefined ? undefined : inertHtml(opened.mail.html) };
 }
 
@@ -82,7 +82,7 @@ export const desk = {
   checkPublicKey,
   readPublicKeys,
   mergeKeys,
-  importOwnKey,
+  importOwnKeys,
   exportOwnKey,
   /** Resolves once the libraries have loaded. */
   ready: async (): Promise<void> => undefined,

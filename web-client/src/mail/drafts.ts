@@ -104,10 +104,11 @@ function byline({ from, date }: Presented['mail']): string {
 
 /**
  * Anyone who holds a ciphertext can send it again under their own name, hoping for a reply that quotes it. So an
- * encrypted mail is quoted only if its sender is named inside, or has signed it. Copies count only from inside.
+ * encrypted mail is quoted only if its sender is named inside, or has signed it. Other recipients count only
+ * from inside. A subject from inside is as secret as the text.
  */
 export function replyTo(opened: Presented, own: string, all: boolean): Partial<Draft> {
-  const { mail, encryption, headersProtected, signature } = opened;
+  const { mail, encryption, headersProtected, signature, outerSubject = mail.subject } = opened;
   const exposed = encryption === 'end-to-end' && !headersProtected;
   const author = mail.from ? [mail.from] : [];
   const mine = mail.from?.address === own;
@@ -115,7 +116,7 @@ export function replyTo(opened: Presented, own: string, all: boolean): Partial<D
   const taken = new Set([own, ...to.map(({ address }) => address)]);
   const isNew = ({ address }: MailAddress): boolean => !taken.has(address) && !!taken.add(address);
   const cc = all ? [...mail.to, ...mail.cc].filter(isNew) : [];
-  const unquoted = exposed && (signature.state !== 'valid' || cc.length > 0);
+  const unquoted = exposed && (signature.state !== 'valid' || mine || cc.length > 0);
   const quote = mail.text
     .trimEnd()
     .split('\n')
@@ -123,7 +124,7 @@ export function replyTo(opened: Presented, own: string, all: boolean): Partial<D
   return {
     to: writeRecipients(to),
     cc: writeRecipients(cc),
-    subject: prefixed('Re:', mail.subject),
+    subject: prefixed('Re:', unquoted ? outerSubject : mail.subject),
     text: unquoted ? '' : `\n\n${byline(mail)} wrote:\n${quote.join('\n')}\n`,
     references: [...mail.references, ...(mail.messageId ? [mail.messageId] : [])],
     unquoted,

@@ -3,7 +3,7 @@ import { Refusal } from '@sotto/shared/errors';
 import type { Digested } from './desk.ts';
 import { matcher } from './search.ts';
 import type { Changes, MailStore } from './store.ts';
-import type { Folder, ListedMail, MailRecord } from './types.ts';
+import type { Folder, ListedMail, MailRecord, StoredMail } from './types.ts';
 
 const GONE = 'That mail has been deleted.';
 
@@ -63,10 +63,11 @@ export class Folders {
     return mail;
   }
 
-  async raw(id: string): Promise<Uint8Array> {
-    const raw = await this.#store.get<Uint8Array>('raw/', id);
-    if (!raw) throw new Refusal(GONE);
-    return raw;
+  async stored(id: string): Promise<StoredMail> {
+    const [record, raw] = [this.#records.get(id), await this.#store.get<Uint8Array>('raw/', id)];
+    if (!record || !raw) throw new Refusal(GONE);
+    // The user's own copies are sealed by the page, and not by the provider.
+    return { raw, asSent: !record.encryptedOnArrival && record.source !== 'sent' };
   }
 
   counts(): { unread: Record<Folder, number>; arriving: number } {

@@ -3,7 +3,7 @@ import { Refusal } from '@sotto/shared/errors';
 import type { OwnMailKey, PublicMailKey } from '@sotto/shared/mail/pgp/keys';
 import type { SignatureState } from '@sotto/shared/mail/pgp/packets';
 import type { Desk } from './desk.ts';
-import type { Head, MailStore } from './store.ts';
+import { type Head, joinKeys, type MailStore } from './store.ts';
 import type { Correspondent, KeySource, SignatureView } from './types.ts';
 
 const MAX_FORMER_KEYS = 10;
@@ -56,11 +56,9 @@ export class Keyring {
     this.#ports.changed();
   }
 
-  /** It isn't put to use yet. */
-  addOwn(key: OwnMailKey): Promise<void> {
-    return this.changeHead({
-      keys: [key, ...this.#head.keys.filter((old) => old.fingerprint !== key.fingerprint)],
-    });
+  /** None is put to use yet. */
+  addOwn(keys: readonly OwnMailKey[]): Promise<void> {
+    return this.changeHead({ keys: joinKeys(keys, this.#head.keys) });
   }
 
   find(address: string): Correspondent | undefined {

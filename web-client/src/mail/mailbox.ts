@@ -92,9 +92,9 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
   }
 
   /** The key is saved first: once the server has it, mail may be encrypted to it. */
-  async function publish(address: string, key: OwnMailKey): Promise<void> {
+  async function publish(address: string, key: OwnMailKey, ...earlier: OwnMailKey[]): Promise<void> {
     requireOnline();
-    await keyring.addOwn(key);
+    await keyring.addOwn([key, ...earlier]);
     account = await api.claim(address.slice(0, address.lastIndexOf('@')), key.publicKey);
     await keyring.changeHead({ address, fingerprint: key.fingerprint });
     receiver.describe(
@@ -116,7 +116,12 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
 
   async function present(id: string): Promise<Presented> {
     const sender = folders.get(id).summary.from?.address;
-    return desk.present(await folders.raw(id), keyring.privateKeys, sender, keyring.verifying(sender ?? ''));
+    return desk.present(
+      await folders.stored(id),
+      keyring.privateKeys,
+      sender,
+      keyring.verifying(sender ?? ''),
+    );
   }
 
   async function show(id: string): Promise<ShownMail> {
@@ -145,7 +150,7 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
       if (online === now) return;
       online = now;
       if (online) void check();
-      else filter.close();
+      else filter.hangUp();
     },
     check,
     async claim(typed) {
@@ -166,7 +171,7 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
       return { ...shown, record: folders.get(id) };
     },
     record: async (id) => folders.find(id),
-    original: (id) => folders.raw(id),
+    original: async (id) => (await folders.stored(id)).raw,
     overrule: (id, overruled) => folders.change(id, { overruled }),
     emptySpam: async () => folders.remove((await folders.list('spam', '', Infinity)).map(({ id }) => id)),
     remove: (id) => folders.remove([id]),
@@ -200,8 +205,13 @@ export async function openMailbox(ports: MailboxPorts): Promise<Mailbox> {
     },
 
     newOwnKey: async () => publishNew(ownAddress()),
-    importOwnKey: async (file, passphrase) =>
-      publish(ownAddress(), await desk.importOwnKey(await keyFile(file), passphrase, ownAddress())),
+    async importOwnKey(file, passphrase) {
+      // A browser that has no key yet goes on with the one that correspondents have.
+      const preferred = keyring.head.address ? undefined : (account?.fingerprint ?? undefined);
+      const choice = { held: keyring.privateKeys, preferred };
+      const keys = await desk.importOwnKeys(await keyFile(file), passphrase, ownAddress(), choice);
+      await publish(ownAddress(), ...keys);
+    },
     async publishOwnKey() {
       const { address, ...key } = keyring.own();
       await publish(address, key);

@@ -190,7 +190,7 @@ export class Receiver {
       await folders.change(id, { tries: tries + 1 });
       const digested =
         tries < MAX_TRIES
-          ? await desk.digest(await folders.raw(id), keyring.privateKeys)
+          ? await desk.digest(await folders.stored(id), keyring.privateKeys)
           : { summary: unreadable(GAVE_UP), words: '', features: NO_FEATURES };
       if (this.#features.has(id)) this.#features.set(id, digested.features);
       await folders.describe(id, digested);

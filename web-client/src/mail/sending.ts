@@ -119,5 +119,5 @@ async function keepCopy(
   const taken = entry && folders.records.some(({ id, source }) => id === entry.id && source !== 'sent');
   const id = entry && !taken ? entry.id : local.id;
   await folders.add({ ...local, id, read: true, verdict: 'unchecked', bcc }, mail);
-  await folders.describe(id, await desk.digest(mail, keyring.privateKeys));
+  await folders.describe(id, await desk.digest(await folders.stored(id), keyring.privateKeys));
 }

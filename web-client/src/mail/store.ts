@@ -41,6 +41,11 @@ const NEWER =
   'This mail was saved by a newer version of Sotto. Reload the page to update; nothing was changed.';
 const under = (prefix: string): IDBKeyRange => IDBKeyRange.bound(prefix, `${prefix}\uffff`);
 
+/** Of two copies of a key, the one in `first` stays. */
+export function joinKeys(first: readonly OwnMailKey[], second: readonly OwnMailKey[]): OwnMailKey[] {
+  return [...first, ...second.filter((key) => !first.some((each) => each.fingerprint === key.fingerprint))];
+}
+
 export function checkHead(stored: unknown): Head {
   if (stored === undefined) return { version: MAIL_STORE_VERSION, keys: [], topicsOn: false };
   const head = stored as Head | null;
@@ -122,6 +127,22 @@ export class MailStore {
       IDBKeyRange.lowerBound(`${FILTER}\uffff`, true),
     ];
     return new Map(await this.#read(ranges));
+  }
+
+  /**
+   * An export of this same identity, with what going back to it must not undo: keys that were added since, without
+   * which later mail is lost, and the record of what the filter has seen.
+   */
+  async keptWith(exported: ReadonlyMap<string, unknown> = new Map()): Promise<Map<string, unknown>> {
+    const records = new Map([...exported, ...(await this.#read([under(FILTER + SEEN_PREFIX)]))]);
+    // An import is the way out of a damaged store.
+    const here = await this.head().catch(() => undefined);
+    if (!here?.keys.length) return records;
+    const there = checkHead(exported.get(HEAD));
+    const exportIsAhead =
+      there.fingerprint && !here.keys.some((key) => key.fingerprint === there.fingerprint);
+    const [ahead, behind] = exportIsAhead || !here.address ? [there, here] : [here, there];
+    return records.set(HEAD, { ...ahead, keys: joinKeys(ahead.keys, behind.keys) });
   }
 
   async #read(ranges: readonly IDBKeyRange[]): Promise<[string, unknown][]> {

@@ -34,6 +34,12 @@ export interface MailRecord extends MailEntry {
   readonly bcc?: readonly MailAddress[];
 }
 
+export interface StoredMail {
+  readonly raw: Uint8Array;
+  /** As a `Reader` takes it. */
+  readonly asSent: boolean;
+}
+
 export interface ListedMail extends MailRecord {
   readonly summary: Summary;
   readonly folder: Folder;

@@ -79,26 +79,52 @@ export async function mergeKeys(held: string, other: string): Promise<PublicMail
   return describe(await first.update(second, lenientNow()));
 }
 
-/** Takes the secret key for `address` out of a file. */
-export async function importOwnKey(
+export interface KeyImport {
+  /** The user's secret keys so far. A copy of one is merged with it, so that no subkey is lost. */
+  readonly held?: readonly string[];
+  /** The fingerprint of the key to use, if the file has it. Otherwise it is the newest that works. */
+  readonly preferred?: string;
+}
+
+/** The secret keys for `address` in a file: the one to use, and then all others that open, for old mail. */
+export async function importOwnKeys(
   file: Uint8Array,
   passphrase: string,
   address: string,
-): Promise<OwnMailKey> {
+  { held = [], preferred }: KeyImport = {},
+): Promise<[OwnMailKey, ...OwnMailKey[]]> {
   const secrets = (await keysInFile(file)).filter((key) => key.isPrivate());
   if (secrets.length === 0)
     throw new Refusal('That file has only a public key. Export yours with “gpg --export-secret-keys”.');
+  const copies = await Promise.all(held.map((armoredKey) => openpgp.readPrivateKey({ armoredKey })));
+  const open = async (key: openpgp.PrivateKey): Promise<openpgp.PrivateKey> => {
+    const unlocked = await unlock(key, passphrase);
+    const copy = copies.find((each) => each.getFingerprint() === key.getFingerprint());
+    return copy ? copy.update(unlocked, lenientNow()) : unlocked;
+  };
+  const rank = (key: openpgp.Key): number =>
+    key.getFingerprint() === preferred ? Number.MAX_SAFE_INTEGER : +key.getCreationTime();
   let refusal: unknown;
-  for (const key of secrets.toSorted((a, b) => +b.getCreationTime() - +a.getCreationTime())) {
+  for (const key of secrets.toSorted((a, b) => rank(b) - rank(a))) {
     try {
       await usableFor(key, address);
     } catch (error) {
       refusal ??= error;
       continue;
     }
-    const unlocked = await unlock(key, passphrase);
+    const unlocked = await open(key);
     await tryOut(unlocked);
-    return ownKey(unlocked);
+    const keys: [OwnMailKey, ...OwnMailKey[]] = [await ownKey(unlocked)];
+    for (const other of secrets) {
+      const named = other.users.some((user) => addressOf(user) === address.toLowerCase());
+      if (!named || keys.some(({ fingerprint }) => fingerprint === other.getFingerprint())) continue;
+      // It may have another passphrase.
+      const earlier = await open(other)
+        .then(ownKey)
+        .catch(() => undefined);
+      if (earlier) keys.push(earlier);
+    }
+    return keys;
   }
   throw refusal;
 }
@@ -179,11 +205,15 @@ async function describe(whole: openpgp.Key): Promise<PublicMailKey> {
   if (armored.length > MAX_KEY_BYTES) throw tooLarge();
   const addresses = new Set<string>();
   for (const user of key.users) {
-    const address = (user.userID?.email || user.userID?.userID)?.toLowerCase();
+    const address = addressOf(user);
     if (address?.match(/^[^\s@]+@[^\s@]+$/) && (await succeeds(user.verify(lenientNow(), openpgp.config))))
       addresses.add(address);
   }
   return { armored, fingerprint: key.getFingerprint(), addresses: [...addresses] };
+}
+
+function addressOf({ userID }: openpgp.User): string | undefined {
+  return (userID?.email || userID?.userID)?.toLowerCase();
 }
 
 function tooLarge(): Refusal {

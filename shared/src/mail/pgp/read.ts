@@ -24,6 +24,8 @@ import { type Claim, checkClaims, detachedClaim, type SignatureState, unpack } f
 
 export interface Reader {
   readonly privateKeys: readonly string[];
+  /** The provider stored it as the sender wrote it, so a header that says it was encrypted on arrival is forged. */
+  readonly asSent?: boolean;
   /** The public keys that the user holds for an address. */
   keysOf(address: string): readonly string[] | Promise<readonly string[]>;
 }
@@ -39,6 +41,8 @@ export interface OpenedMail {
   readonly signature: SignatureState;
   /** The sender, recipients and subject were inside the protection too. */
   readonly headersProtected: boolean;
+  /** The subject that was outside the protection, where `mail` may have one from inside. */
+  readonly outerSubject?: string;
   /** What came with an inline block but outside it. It is neither signed nor encrypted. */
   readonly outside?: { readonly text: string; readonly attachments: readonly MailAttachment[] };
   readonly offeredKeys: readonly PublicMailKey[];
@@ -53,7 +57,7 @@ const NOTHING = new Uint8Array();
 
 /** Like `decryptMail`, it doesn't throw for anything in the mail. */
 export async function readMail(raw: Uint8Array, reader: Reader): Promise<OpenedMail> {
-  const { claims, ...peeled } = await decryptMail(raw, reader.privateKeys);
+  const { claims, ...peeled } = await decryptMail(raw, reader.privateKeys, reader.asSent);
   const { mail, outside, problem } = peeled;
   const offeredKeys = problem
     ? []
@@ -69,9 +73,13 @@ export async function readMail(raw: Uint8Array, reader: Reader): Promise<OpenedM
 }
 
 /** Enough for a list, a search and the filter. It spends no time on a stranger's keys and signatures. */
-export async function decryptMail(raw: Uint8Array, privateKeys: readonly string[]): Promise<Peeled> {
+export async function decryptMail(
+  raw: Uint8Array,
+  privateKeys: readonly string[],
+  asSent = false,
+): Promise<Peeled> {
   try {
-    return await peel(withoutByteOrderMark(raw), privateKeys, true);
+    return await peel(withoutByteOrderMark(raw), privateKeys, !asSent);
   } catch (error) {
     const head = await parseHead(raw).catch(() => parseHead(NOTHING));
     return {
@@ -85,12 +93,12 @@ export async function decryptMail(raw: Uint8Array, privateKeys: readonly string[
   }
 }
 
-async function peel(raw: Uint8Array, privateKeys: readonly string[], outermost: boolean): Promise<Peeled> {
-  const outer = await parseMail(raw, outermost ? MAX_STORED_MAIL_BYTES : undefined);
+async function peel(raw: Uint8Array, privateKeys: readonly string[], mayBeSealed: boolean): Promise<Peeled> {
+  const outer = await parseMail(raw, mayBeSealed ? MAX_STORED_MAIL_BYTES : undefined);
   const ciphertext = ciphertextOf(outer);
   const opened = ciphertext && (await unpack(ciphertext, privateKeys));
   const arrival = headerOf(outer, ARRIVAL_HEADER.toLowerCase());
-  if (opened && outermost && arrival !== undefined) {
+  if (opened && mayBeSealed && arrival !== undefined) {
     if (arrival !== ARRIVAL_VERSION)
       throw new Refusal('This mail was stored by a newer version of Sotto. Reload the page to update.');
     const inner = await peel(withoutByteOrderMark(opened.content), privateKeys, false);
@@ -103,7 +111,7 @@ async function peel(raw: Uint8Array, privateKeys: readonly string[], outermost: 
   if (opened || signed) {
     const inner = await parseMail(signed?.content ?? plaintext);
     const claims = [opened?.claim, signed?.claim].filter((claim) => claim !== undefined);
-    return { ...withHeaders(inner, outer), encryption, claims, plaintext };
+    return { ...withHeaders(inner, outer), outerSubject: outer.subject, encryption, claims, plaintext };
   }
 
   const block = await openInline(raw, outer, privateKeys);

@@ -35,7 +35,7 @@ function Agreement({ found, onClose }: { found: ImportView; onClose: () => void 
       {name && (
         <Notice tone="warning" icon={TriangleAlert} title={`It replaces ${isolate(name)} in this browser`}>
           {found.sameIdentity
-            ? 'It is a copy of the same identity. Messages and contacts that came after the export will be lost.'
+            ? 'It is a copy of the same identity. Messages and contacts that came after the export will be lost. So will later mail, unless it is still on the server.'
             : `That identity, its ${counted(contacts.length, 'contact')} and its history will be gone for good. To keep them, export first, or import in a second tab as a separate identity.`}
         </Notice>
       )}
