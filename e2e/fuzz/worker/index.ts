@@ -11,18 +11,13 @@ import { COLUMNS, SCRIPTS, type Script } from './scripts.ts';
 const SANITIZED = fileURLToPath(new URL('../../../build/sanitized', import.meta.url));
 const SCRIPTS_PER_TRIAL = 4;
 
-/** `programs` is the folder that holds the workers. */
-export async function fuzzWorkers(
-  order: Order,
-  tally: Tally,
-  programs: string = SANITIZED,
-): Promise<Outcome> {
+export async function fuzzWorkers(order: Order, tally: Tally): Promise<Outcome> {
   const dir = mkdtempSync(join(tmpdir(), 'sotto-fuzz-'));
   writeFileSync(join(dir, COLUMNS.name), new Random('columns').bytes(COLUMNS.bytes));
   let kept = 0;
 
   async function run(trial: Trial, program: string, scripts: readonly Script[]): Promise<void> {
-    const pipe = new Pipe(join(programs, program), dir, trial);
+    const pipe = new Pipe(join(SANITIZED, program), dir, trial);
     try {
       for (const script of scripts) {
         await script(pipe, trial.random).catch((error: unknown) => {
@@ -35,7 +30,9 @@ export async function fuzzWorkers(
       if (!(error instanceof Finding)) throw error;
       const input = `input-${kept++}`;
       writeFileSync(join(dir, input), Buffer.concat(pipe.input));
-      throw new Finding(`${error.message}\nTo repeat it: cd ${dir} && ${join(programs, program)} < ${input}`);
+      throw new Finding(
+        `${error.message}\nTo repeat it: cd ${dir} && ${join(SANITIZED, program)} < ${input}`,
+      );
     } finally {
       pipe.kill();
     }
