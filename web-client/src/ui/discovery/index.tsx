@@ -56,7 +56,7 @@ export function DiscoveryScreen(): JSX.Element {
         </Button>
       }
     >
-      <p class="hint">
+      <p class="lead">
         See who in your address book is here. The server learns neither who is in it nor who matched.
       </p>
       {opening.error && (
