@@ -1,7 +1,6 @@
 /** `npm run -s bench -- crowd`: thousands of clients at the paper's setting, the most that `talk` holds, and overload. */
 import { readFileSync } from 'node:fs';
 import { PROFILES } from '@sotto/shared/plan';
-import { releaseChannels } from '../load/channel.ts';
 import { Crowd, type CrowdOptions } from '../load/crowd.ts';
 import { figuresOf } from '../load/figures.ts';
 import type { Outcome } from '../load/tally.ts';
@@ -99,7 +98,7 @@ export const run: Benchmark = async (progress) => {
   const overload = await trial(OVERLOAD);
   if (overload.refusals === 0) progress('This machine took them all, so it was not overloaded');
   progress(`${BY_DATAGRAMS.clients} clients with data channels`);
-  const datagrams = await trial(BY_DATAGRAMS).finally(releaseChannels);
+  const datagrams = await trial(BY_DATAGRAMS);
   if (datagrams.datagramShare < 0.9)
     throw new Error(`only ${datagrams.datagramShare} of the answers came by datagrams`);
   const tickUs = ({ cpu, clients }: Result): number =>

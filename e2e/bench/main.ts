@@ -1,4 +1,5 @@
 /** `npm run -s bench -- NAME [--json]`. Results go to standard output, and progress to standard error. */
+import { releaseWebRtc } from '@sotto/coordinator/datagrams/gateway';
 import { isolated } from './link/isolated.ts';
 import { asJson, asTable, type Benchmark } from './report.ts';
 
@@ -22,6 +23,7 @@ const load = Object.hasOwn(BENCHMARKS, name) && extra.length === 0 ? BENCHMARKS[
 if (load) {
   const figures = await (await load()).run((message) => console.error(message));
   console.log(args.includes('--json') ? asJson(figures) : asTable(figures));
+  releaseWebRtc();
 } else {
   console.error(
     `Usage: npm run -s bench -- NAME [--json]\nNAME is one of: ${Object.keys(BENCHMARKS).join(', ')}`,

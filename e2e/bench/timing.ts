@@ -1,5 +1,4 @@
 /** How well the moments at which uploads arrive tell a talking browser from an idle one. */
-import { releaseWebRtc } from '@sotto/coordinator/datagrams/gateway';
 import { percentile } from '../audio/percentile.ts';
 import { Cast } from '../support/cast.ts';
 import type { Benchmark, Figure } from './report.ts';
@@ -50,6 +49,5 @@ export const run: Benchmark = async (progress) => {
     ];
   } finally {
     await cast.close();
-    releaseWebRtc();
   }
 };

@@ -1,6 +1,7 @@
 /** `npm run fuzz`: runs the fuzzers, and prints how deep they got and what they found. */
 import { randomInt } from 'node:crypto';
 import { parseArgs } from 'node:util';
+import { releaseWebRtc } from '@sotto/coordinator/datagrams/gateway';
 import { type Order, Tally } from './trial.ts';
 import { fuzzWire } from './wire/index.ts';
 import { fuzzWorkers } from './worker/index.ts';
@@ -67,5 +68,4 @@ try {
   console.error(`error: ${(error as Error).message}${order ? '' : '\n(add --help for usage)'}`);
   process.exitCode = order ? 1 : 2;
 }
-// WebRTC's threads would keep the process alive.
-process.stdout.write('', () => process.exit());
+releaseWebRtc();

@@ -9,9 +9,6 @@ import {
 } from '@sotto/shared/datagrams/signals';
 import rtc, { type DataChannel, type PeerConnection } from 'node-datachannel';
 
-/** Ends the library's threads, which would otherwise keep the process alive for seconds. */
-export const releaseChannels = (): void => rtc.cleanup();
-
 export class Channel {
   /** The frame that asks the server for it. */
   readonly offer: Uint8Array;

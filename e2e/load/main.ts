@@ -1,7 +1,7 @@
 /** `npm run -s load -- URL`: puts a crowd on a running server, and prints how it fared. Progress goes to stderr. */
 import { parseArgs } from 'node:util';
+import { releaseWebRtc } from '@sotto/coordinator/datagrams/gateway';
 import { asJson, asTable } from '../bench/report.ts';
-import { releaseChannels } from './channel.ts';
 import { Crowd } from './crowd.ts';
 import { figuresOf } from './figures.ts';
 
@@ -77,4 +77,4 @@ try {
   console.error(`error: ${(error as Error).message}${order ? '' : '\n(add --help for usage)'}`);
   process.exitCode = order ? 1 : 2;
 }
-releaseChannels();
+releaseWebRtc();

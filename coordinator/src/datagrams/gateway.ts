@@ -44,8 +44,13 @@ export interface ServerChannel {
   close(): void;
 }
 
-/** Ends the library's threads, which would otherwise keep the process alive for seconds. No gateway works after it. */
-export const releaseWebRtc = (): void => rtc.cleanup();
+const LAST_WORDS_MS = 500;
+
+/**
+ * Call it last. It ends the process soon, if the library's threads still keep that alive. The library's own
+ * `cleanup` can't be used: it goes through every channel that there has been, even those that were freed.
+ */
+export const releaseWebRtc = (): void => void setTimeout(() => process.exit(), LAST_WORDS_MS).unref();
 
 interface HeldPort {
   /** As it was asked for, which may be a name. */
