@@ -19,9 +19,9 @@ const SPAMMER: MailAddress = { name: 'Sample spam', address: 'prizes@spam.exampl
 
 const WELCOME = `Hello, and welcome.
 
-This mail was signed, and encrypted to the key that your browser has just made. The server stores it, and can't read it.
+This mail was signed, and encrypted to the key that your browser has just made. The server stores it, and can’t read it.
 
-It brings the sender's key with it. Choose "See the key" and accept it, and the signature is checked.
+It brings the sender’s key with it. Choose “See the key” and accept it, and the signature is checked.
 
 Nobody reads replies to this address. To try sending, write to your own.`;
 

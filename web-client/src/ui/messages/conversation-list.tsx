@@ -3,7 +3,7 @@ import { type Signal, signal, useSignal } from '@preact/signals';
 import type { ConversationView, MessageView } from '@sotto/shared/messages/view';
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { findConversation, openConversation, reading, useSession } from '../context.ts';
+import { findContact, findConversation, openConversation, reading, useSession } from '../context.ts';
 import { counted, formatMoment } from '../format.ts';
 import { Avatar } from '../kit/marks.tsx';
 import { toastFailure } from '../kit/toast.tsx';
@@ -21,12 +21,13 @@ interface RowProps {
 
 function Row({ conversation, hit }: RowProps): JSX.Element {
   const { id, name, room, unread, waiting } = conversation;
+  const contact = findContact(useSession().state.value, id);
   const message = hit ?? conversation.last;
   const current = reading.value?.id === id && (!hit || reading.value.messageId === hit.id);
   return (
     <li>
       <button type="button" aria-current={current || undefined} onClick={() => openConversation(id, hit?.id)}>
-        <Avatar name={name} group={room !== undefined} />
+        <Avatar name={name} group={room !== undefined} echo={contact?.echo} />
         <bdi>{name}</bdi>
         {message && <time>{formatMoment(message.timeMs)}</time>}
         <span class="preview">

@@ -39,7 +39,7 @@ function Header({ conversation }: { readonly conversation: ConversationView }): 
         <Button look="quiet" icon={ArrowLeft} label="All conversations" onClick={back} />
       </span>
       <button type="button" class="row-main" aria-haspopup="dialog" onClick={details}>
-        <Avatar name={name} group={room !== undefined} />
+        <Avatar name={name} group={room !== undefined} echo={contact?.echo} />
         <span class="two-lines">
           <bdi>{name}</bdi>
           {contact && <Standing contact={contact} />}

@@ -42,7 +42,8 @@ const OTHER_USES = [
   },
   {
     title: 'Mail',
-    hidden: 'The text, subject and attachments of encrypted mail, and what the spam filter decides.',
+    hidden:
+      'The text and attachments of encrypted mail, its subject if it was written in Sotto, and what the spam filter decides.',
     seen: 'Your address, who writes to whom, when and how much. All of any mail that arrives or leaves unencrypted, and each mail’s topic if you allow that.',
   },
   {
@@ -90,7 +91,7 @@ export function ServerScreen(): JSX.Element {
         <Card title="Hidden from it">
           <ul class="points">
             <li>What you say in calls and write in messages</li>
-            <li>Who you call or message, and who does so to you</li>
+            <li>Who you call or message, and who calls or messages you</li>
             <li>Any sign of a call or a message in what you send</li>
             <li>Your contacts, your groups, and who you look up</li>
             <li>Your name, unless it guesses your handle, or you can be found by number or mail address</li>
