@@ -173,6 +173,14 @@ test('the servers see the same whatever the title, the viewer or the fault, and 
       return new Response(new Uint8Array(await response.arrayBuffer()).fill(0, 0, 32));
     };
   });
+  await steady.worker('store').evaluate(`{
+    const { createSyncAccessHandle } = FileSystemFileHandle.prototype;
+    globalThis.openings = 0;
+    FileSystemFileHandle.prototype.createSyncAccessHandle = function () {
+      openings++;
+      return createSyncAccessHandle.call(this);
+    };
+  }`);
   // The disk fills after three chunks.
   await cheated.worker('store').evaluate(`{
     const { write } = FileSystemSyncAccessHandle.prototype;
@@ -218,6 +226,9 @@ test('the servers see the same whatever the title, the viewer or the fault, and 
   expect((await keyless.state()).time).toBe(0);
   expect(Math.max(...(await keyless.look()).sky)).toBeLessThan(60);
   expect((await cheated.state()).time).toBe(0);
+
+  // Opening the file for each chunk would hold up the start on a busy device.
+  expect(await steady.worker('store').evaluate('openings')).toBeLessThan(COLUMNS);
 
   const planned = Array.from({ length: COLUMNS }, (_, slot) => ({ slot, asPlanned: true }));
   expect(traceOf(cinema, steady).objectServers).toMatchObject([planned, planned]);

@@ -20,33 +20,49 @@ export interface Delivery {
 export type OnColumn = (root: Uint8Array, column: number, state: number) => void;
 export type Store = typeof store;
 
+/** Files stay open for this long after the last use. An open one can't be erased, nor opened by another tab. */
+const IDLE_MS = 3000;
+
 let folderName = '';
+let settled = false;
 let queue: Promise<unknown> = Promise.resolve();
+/** Opening takes four trips to the browser. On a busy device that is longer than a slot, and playing would wait. */
+const files = new Map<string, SyncFile>();
+let idle: ReturnType<typeof setTimeout> | undefined;
 
 const nameOf = (row: Row): string => bytesToHex(row.root);
 
+const openFolder = async (create = false): Promise<FileSystemDirectoryHandle> =>
+  (await navigator.storage.getDirectory()).getDirectoryHandle(folderName, { create });
+
 /** A file can have only one handle at a time. */
-function inTurn<T>(work: (folder: FileSystemDirectoryHandle) => Promise<T>, create = false): Promise<T> {
-  const done = queue.then(async () =>
-    work(await (await navigator.storage.getDirectory()).getDirectoryHandle(folderName, { create })),
-  );
+function inTurn<T>(work: () => Promise<T> | T): Promise<T> {
+  const done = queue.then(work);
   queue = done.catch(() => {});
   return done;
 }
 
-/** No handle is kept, since one would stop the identity's files from being erased. */
+function close(name: string): void {
+  files.get(name)?.close();
+  files.delete(name);
+}
+
+const closeAll = (): Promise<void> => inTurn(() => [...files.keys()].forEach(close));
+
+async function openFile(name: string, create: boolean): Promise<SyncFile> {
+  const handle = await (await openFolder(create)).getFileHandle(name, { create });
+  return (handle as unknown as { createSyncAccessHandle(): Promise<SyncFile> }).createSyncAccessHandle();
+}
+
 function withFile<T>(row: Row, use: (file: SyncFile) => T, create = false): Promise<T> {
-  return inTurn(async (folder) => {
-    const handle = await folder.getFileHandle(nameOf(row), { create });
-    const file = await (
-      handle as unknown as { createSyncAccessHandle(): Promise<SyncFile> }
-    ).createSyncAccessHandle();
-    try {
-      return use(file);
-    } finally {
-      file.close();
-    }
-  }, create);
+  return inTurn(async () => {
+    if (settled) throw new Error('The films are being erased');
+    const file = files.get(nameOf(row)) ?? (await openFile(nameOf(row), create));
+    files.set(nameOf(row), file);
+    clearTimeout(idle);
+    idle = setTimeout(closeAll, IDLE_MS);
+    return use(file);
+  });
 }
 
 function refusalFor(error: unknown, row: Row): Refusal {
@@ -84,15 +100,22 @@ const store = {
 
   /** Deletes every file but these rows'. */
   keepOnly: (rows: readonly Row[]): Promise<void> =>
-    inTurn(async (folder) => {
+    inTurn(async () => {
+      const folder = await openFolder();
       const kept = new Set(rows.map(nameOf));
       const names: string[] = [];
       for await (const name of folder.keys()) if (!kept.has(name)) names.push(name);
-      for (const name of names) await folder.removeEntry(name);
+      for (const name of names) {
+        close(name);
+        await folder.removeEntry(name);
+      }
     }).catch(() => {}),
 
-  /** Resolves once no file is open. */
-  settle: (): Promise<unknown> => queue.then(() => {}),
+  /** Resolves once no file is open. None is opened again. */
+  settle(): Promise<void> {
+    settled = true;
+    return closeAll();
+  },
 };
 
 expose(store);
