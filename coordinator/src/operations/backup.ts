@@ -12,7 +12,7 @@ import { messageOf, OperatorError } from '../errors.ts';
 import { type Database, databasePath, MIGRATIONS, readDatabase, schemaOf } from '../storage/database.ts';
 import { isInUse } from './control.ts';
 
-const FILES = ['lan.pem', 'echo/vault', 'echo/reservation'] as const;
+const FILES = ['lan.pem', 'echo/vault', 'echo/reservation', 'echo/messages'] as const;
 const SQLITE_MARK = Buffer.from('SQLite format 3\0');
 const MARK = Buffer.from('Sotto backup 1\n\0');
 const TRAILER_BYTES = MARK.length + 32;
@@ -120,7 +120,11 @@ async function verifiedLength(path: string): Promise<number> {
     if (!SQLITE_MARK.equals(await read(0, SQLITE_MARK.length)))
       throw new Error('it was not made by `sotto backup`');
     const bytes = (await file.stat()).size - TRAILER_BYTES;
-    if (bytes <= 0 || !MARK.equals(await read(bytes, MARK.length))) {
+    const mark = await read(Math.max(0, bytes), MARK.length);
+    const [, version] = /^Sotto backup (\d+)\n/.exec(mark.toString()) ?? [];
+    if (Number(version) > 1)
+      throw new Error(`it is from a newer Sotto (backup format ${version}; this one reads 1)`);
+    if (bytes <= 0 || !MARK.equals(mark)) {
       throw new Error(
         'its end is missing or changed. If it is a plain copy of sotto.db, put it in the data folder instead',
       );

@@ -32,6 +32,8 @@ export interface RoutesOptions {
   readonly sealer: Sealer;
   readonly postman: Postman;
   readonly budget: MemoryBudget;
+  /** Told of a new address before its owner is. */
+  joined(user: MailUser): Promise<void>;
   removed(): void;
   failed(error: unknown): void;
 }
@@ -87,7 +89,7 @@ export async function mailRoutes(app: FastifyInstance, options: RoutesOptions): 
 
 function addAccountRoutes(
   app: FastifyInstance,
-  { services, users, store, sealer, postman }: RoutesOptions,
+  { services, users, store, sealer, postman, joined, failed }: RoutesOptions,
   keyOf: (request: FastifyRequest) => Uint8Array,
 ): void {
   const { mail, relay } = services.config;
@@ -126,8 +128,10 @@ function addAccountRoutes(
         publicKey: armored,
         fingerprint: fingerprint.toLowerCase(),
       };
+      const isNew = !users.of(user.accountKey);
       const claimed = await users.claim(user);
       if (claimed !== 'claimed') throw new PostRefusal(claimed);
+      if (isNew) await joined(user).catch(failed);
       return describe(user);
     },
   );
