@@ -39,7 +39,7 @@ export const VARIANTS: readonly Variant[] = [
 ];
 
 /** A server's warnings are findings too, except those that a client may rightly cause. */
-const EXPECTED = /another origin|not in --trusted-proxies|overload|is behind|falling behind/;
+const EXPECTED = /another origin|not in --trusted-proxies/;
 
 class Program {
   readonly faults: string[] = [];
