@@ -25,17 +25,17 @@ services:
     volumes: [nats:/data]
   one:
     <<: *node
-    command: [serve, --port, '8081', --node-name, one]
+    command: [serve, --port, "8081", --node-name, one]
     ports: [127.0.0.1:8081:8081/tcp, 127.0.0.1:8081:8081/udp]
     volumes: [one:/var/lib/sotto]
   two:
     <<: *node
-    command: [serve, --port, '8082', --node-name, two]
+    command: [serve, --port, "8082", --node-name, two]
     ports: [127.0.0.1:8082:8082/tcp, 127.0.0.1:8082:8082/udp]
     volumes: [two:/var/lib/sotto]
   three:
     <<: *node
-    command: [serve, --port, '8083', --node-name, three]
+    command: [serve, --port, "8083", --node-name, three]
     ports: [127.0.0.1:8083:8083/tcp, 127.0.0.1:8083:8083/udp]
     volumes: [three:/var/lib/sotto]
 

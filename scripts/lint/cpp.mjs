@@ -29,15 +29,13 @@ function implicitFlags({ bin, env }, target) {
   /** @type {(program: string, flag: string) => string} */
   const ask = (program, flag) =>
     execFileSync(bin(program), [flag], { encoding: 'utf8', env: { ...process.env, ...env } }).trim();
-  const builtinHeaders = `-resource-dir=${ask('clang', '-print-resource-dir')}`;
   if (target === 'wasm') {
     // The back end's options are for other exceptions than ours, and clang-tidy generates no code.
     const frontEnd = ask('em++', '--cflags').replace(/-mllvm \S+/g, '');
-    return [builtinHeaders, ...frontEnd.split(' ').filter(Boolean)];
+    return frontEnd.split(' ').filter(Boolean);
   }
-  if (process.platform !== 'linux') return [builtinHeaders];
+  if (process.platform !== 'linux') return [];
   return [
-    builtinHeaders,
     `--sysroot=${ask('c++', '-print-sysroot')}`,
     `--gcc-install-dir=${dirname(ask('c++', '-print-libgcc-file-name'))}`,
     '-Wno-unknown-warning-option',

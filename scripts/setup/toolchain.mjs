@@ -23,9 +23,9 @@ const COMPILERS = [
 const BINARYEN = ['binaryen=121'];
 /**
  * Apart from the compilers, since together the solver falls back to an old Emscripten. From 22 on, clang-tidy
- * passes over system headers, where it would spend most of its time.
+ * passes over system headers, where it would spend most of its time. Clang brings the built-in headers.
  */
-const CLANG_TOOLS = ['clang-tools=22.1'];
+const CLANG_TOOLS = ['clang-tools=22.1', 'clang=22.1'];
 const SPEECH = ['flite=2.3'];
 /** Only the GPL builds have x264. */
 const FFMPEG = ['ffmpeg=9.*=gpl*'];

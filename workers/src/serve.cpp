@@ -39,21 +39,24 @@ void serve(int input, int output) {
     } catch (const std::bad_alloc& error) {
       worker.replyFull(error);
       continue;
+    } catch (...) {
+      // The requests before a broken frame still get their replies.
+      writer.flush();
+      throw;
     }
-    const auto is = [&](RequestType type) {
-      return request && request->type == static_cast<std::uint8_t>(type);
-    };
-    isBrief =
-        (is(RequestType::SetQuery) && request->body.size() <= kBriefBytes) || is(RequestType::DropQuery);
+    if (!request) {
+      writer.flush();
+      return;
+    }
+    const auto type = static_cast<RequestType>(request->type);
+    const bool setsQuery = type == RequestType::SetQuery;
+    isBrief = (setsQuery && request->body.size() <= kBriefBytes) || type == RequestType::DropQuery;
     if (!isBrief) {
       writer.flush();
     }
-    if (!request) {
-      return;
-    }
     // Room that the rows needed will be needed for the next rows, so a refused query doesn't free it for
     // others.
-    const bool keepsRoom = is(RequestType::SetQuery) && request->body.size() < reader.keptBytes();
+    const bool keepsRoom = setsQuery && request->body.size() < reader.keptBytes();
     if (!worker.handle(*request) && !keepsRoom) {
       reader.release();
     }
