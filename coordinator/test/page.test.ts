@@ -5,9 +5,10 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { readBundle } from '../src/page/bundle.ts';
 import { buildLocalClient } from '../src/page/local-client.ts';
+import { portFor } from '../src/page/ports.ts';
 import { compareWith } from '../src/page/verify.ts';
 import { WEB_ROOT } from '../src/paths.ts';
-import { run } from './command.ts';
+import { run, runWith } from './command.ts';
 import { scratch, testServer } from './support.ts';
 
 const bundle = await readBundle(WEB_ROOT);
@@ -131,6 +132,28 @@ describe('sotto client', () => {
     for (const name of ['set-cookie', 'service-worker-allowed', 'location'])
       expect(response.headers.has(name)).toBe(false);
     expect(await rawStatus(url, '/v1/moved')).toBe(502);
+  });
+
+  it('lets the browser keep what has a tag', async () => {
+    const server = await fakeServer(({ headers }, reply) =>
+      reply.writeHead(headers['if-none-match'] ? 304 : 200, { etag: '"1"' }).end(),
+    );
+    const url = await localClient(server);
+    const { headers } = await fetch(`${url}/v1/video/catalogue`);
+    expect([headers.get('etag'), headers.get('cache-control')]).toEqual(['"1"', 'private, no-cache']);
+    expect(await rawStatus(url, '/v1/video/catalogue', { 'if-none-match': '"1"' })).toBe(304);
+  });
+
+  it('gives no port to a second server', async () => {
+    const state = { XDG_STATE_HOME: scratch() };
+    const first = runWith(state, 'client', '--server', 'http://localhost:1');
+    await Promise.race([once(first.child.stdout, 'data'), first.ended]);
+    first.child.kill();
+    await first.ended;
+    const port = `${portFor(new URL('http://localhost:1'))}`;
+    const { code, stderr } = await runWith(state, 'client', '--server', 'http://localhost:2', '--port', port)
+      .ended;
+    expect([code, stderr]).toEqual([1, expect.stringContaining('identity for http://localhost:1 under')]);
   });
 
   it('refuses other sites', async () => {

@@ -1,5 +1,4 @@
 /** `sotto client` and `sotto verify`: using a server without trusting it for the page, and checking the page of one. */
-import { createHash } from 'node:crypto';
 import type { AddressInfo } from 'node:net';
 import { type Deployment, ORIGIN_PATTERN } from '@sotto/shared/deployment';
 import { type Command, InvalidArgumentError } from 'commander';
@@ -10,6 +9,7 @@ import { explainListening } from '../http.ts';
 import { WEB_ROOT } from '../paths.ts';
 import { readBundle } from './bundle.ts';
 import { buildLocalClient } from './local-client.ts';
+import { bindPort, portFor } from './ports.ts';
 import { compareWith } from './verify.ts';
 
 const HOST = '127.0.0.1';
@@ -43,12 +43,9 @@ function twoOriginsFlag(text: string): readonly [string, string] {
   return [one, other];
 }
 
-/** A browser keeps an identity under the page's port, so each server gets a port of its own, and always the same. */
-const portFor = ({ origin }: URL): number =>
-  20_000 + (createHash('sha256').update(origin).digest().readUInt32BE() % 10_000);
-
 async function runClient({ server, objectServers, port = portFor(server) }: ClientFlags): Promise<void> {
   const { hash } = await readBundle(WEB_ROOT);
+  if (port !== 0) bindPort(port, server);
   const deployment: Deployment = objectServers
     ? { objectServers: { origins: objectServers, oneOperator: false } }
     : {};

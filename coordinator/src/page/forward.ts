@@ -14,11 +14,10 @@ import type { Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 
 const API = '/v1/';
-const ASKING = ['authorization', 'content-type', 'content-length'];
-const ANSWERING = ['content-length', 'retry-after'];
+const ASKING = ['authorization', 'content-type', 'content-length', 'if-none-match'];
+const ANSWERING = ['content-length', 'retry-after', 'etag'];
 const UPGRADING = ['connection', 'upgrade', 'sec-websocket-key', 'sec-websocket-version'];
 const INERT = {
-  'cache-control': 'no-store',
   'content-security-policy': "sandbox; default-src 'none'",
   'cross-origin-resource-policy': 'same-origin',
   'x-content-type-options': 'nosniff',
@@ -52,13 +51,18 @@ export class Forwarder {
     };
     onward.on('error', fail).on('response', (answer) => {
       const { statusCode = 0, headers } = answer;
-      if (statusCode < 200 || (statusCode >= 300 && statusCode < 400)) {
+      if (statusCode < 200 || (statusCode >= 300 && statusCode < 400 && statusCode !== 304)) {
         answer.destroy();
         return fail();
       }
       const isJson = /^application\/json\s*(;|$)/.test(headers['content-type'] ?? '');
       const type = isJson ? 'application/json' : 'application/octet-stream';
-      reply.writeHead(statusCode, { ...pick(headers, ANSWERING), ...INERT, 'content-type': type });
+      reply.writeHead(statusCode, {
+        ...pick(headers, ANSWERING),
+        ...INERT,
+        'content-type': type,
+        'cache-control': headers.etag ? 'private, no-cache' : 'no-store',
+      });
       pipeline(answer, reply, ignore);
     });
     reply.on('close', () => reply.writableFinished || onward.destroy());

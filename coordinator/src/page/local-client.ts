@@ -23,7 +23,8 @@ export async function buildLocalClient(options: ClientOptions): Promise<FastifyI
   const forwarder = new Forwarder(options.server, options.unreachable);
   const app = Fastify({
     serverFactory: (serveFile) =>
-      createServer((request, reply) => {
+      // The coordinator decides how slow an upload may be.
+      createServer({ requestTimeout: 0 }, (request, reply) => {
         if (!isFromOwnPage(request)) reply.writeHead(403).end();
         else if (Forwarder.takes(request)) forwarder.request(request, reply);
         else serveFile(request, reply);

@@ -18,6 +18,10 @@ export function knownCredentials(engine: Engine): { accountSecret: Uint8Array; s
 export function accessActionsOn(engine: Engine): AccessActions {
   return {
     async ticket(audience) {
+      const { connection } = engine.view;
+      // It would go to the other server, which could use it at this identity's own.
+      if (connection.status === 'halted' && connection.halt.reason === 'server-changed')
+        throw new Refusal('This is not the server that your identity belongs to.');
       const { accountSecret, serverKey } = knownCredentials(engine);
       return issueTicket(accountSecret, serverKey, audience, Date.now());
     },
