@@ -14,7 +14,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { MAX_HELD_BYTES, MAX_HELD_BYTES_EACH, MemoryBudget } from '../../src/mail/post/budget.ts';
 import { Gathering } from '../../src/mail/post/gathering.ts';
 import { MAX_SEALER_JOBS, Sealer } from '../../src/mail/post/sealer.ts';
-import { MAX_SMTP_SESSION_MS } from '../../src/mail/post/smtp.ts';
+import { MAX_SMTP_SESSION_MS, SESSION_SWEEP_MS } from '../../src/mail/post/smtp.ts';
 import {
   MAX_SMTP_CONNECTIONS,
   MAX_SMTP_CONNECTIONS_EACH,
@@ -170,8 +170,9 @@ test('a 250 waits for every copy, and the sender’s next try makes no second on
 });
 
 test('STARTTLS shows the server’s own certificate, and does not lift the limit on a session’s length', async () => {
-  const timers = vi.spyOn(globalThis, 'setTimeout');
-  onTestFinished(() => timers.mockRestore());
+  const timers = vi.spyOn(globalThis, 'setInterval');
+  const clock = vi.spyOn(Date, 'now');
+  onTestFinished(() => void vi.restoreAllMocks());
   const dir = scratch();
   const { cert } = await selfSigned(dir, ['127.0.0.1']);
   const pem = join(dir, 'lan.pem');
@@ -180,10 +181,13 @@ test('STARTTLS shows the server’s own certificate, and does not lift the limit
   const secure = connectTls({ socket, rejectUnauthorized: false });
   await once(secure, 'secureConnect');
   expect(secure.getPeerCertificate().fingerprint256).toBe(new X509Certificate(cert).fingerprint256);
-  const deadlines = timers.mock.calls.filter(([, ms]) => ms === MAX_SMTP_SESSION_MS);
-  expect(deadlines).toHaveLength(1);
+  const [sweep] = timers.mock.calls.find(([, ms]) => ms === SESSION_SWEEP_MS);
+  sweep();
+  secure.write('NOOP\r\n');
+  expect(`${await once(secure, 'data')}`).toMatch(/^250/);
   const closed = new Promise((done) => secure.on('error', () => undefined).once('close', done));
-  deadlines[0][0]();
+  clock.mockReturnValueOnce(Date.now() + MAX_SMTP_SESSION_MS);
+  sweep();
   secure.resume();
   await closed;
 });
