@@ -30,6 +30,9 @@ export type Observation = Sight & { readonly atMs: number };
 /** Changes a script on its way to the browser, to make a client that misbehaves. */
 export type Patch = (path: string, script: string) => string;
 
+/** The browser would refuse a changed script while the page or the service worker names its hash. */
+const withoutHashes = (content: string): string => content.replace(/"sha256-[\w+/]{43}="/g, '""');
+
 export class Wiretap {
   /** All but the message socket. */
   readonly seen: Observation[] = [];
@@ -85,9 +88,10 @@ export class Wiretap {
     const { url: path = '/', method, headers } = incoming;
     this.#event(`request ${path}`);
     const outgoing = request(this.#target, { path, method, headers }, async (answer) => {
-      if (this.#patch && path.endsWith('.js') && answer.statusCode === 200) {
+      if (this.#patch && (path === '/' || path.endsWith('.js')) && answer.statusCode === 200) {
         const { 'content-length': _, ...kept } = answer.headers;
-        response.writeHead(200, kept).end(this.#patch(path, await text(answer)));
+        const content = withoutHashes(await text(answer));
+        response.writeHead(200, kept).end(path === '/' ? content : this.#patch(path, content));
       } else answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers));
     });
     incoming.pipe(outgoing.on('error', () => response.destroy()));
