@@ -33,19 +33,35 @@ async function programs() {
   };
 }
 
+/**
+ * @param {string} tags A filter of Vitest's.
+ * @returns {Promise<boolean>}
+ */
+async function vitest(tags) {
+  await build([...PRODUCT, 'speech']);
+  const env = { ...(await programs()), SOTTO_DOVECOT: await ensureDovecot() };
+  return succeeds(npmBin('vitest'), ['run', `--tagsFilter=${tags}`], env);
+}
+
+/**
+ * @param {string} filter
+ * @param {NodeJS.ProcessEnv} [env]
+ * @returns {Promise<boolean>}
+ */
+async function playwright(filter, env) {
+  await build([...PRODUCT, 'speech']);
+  const args = ['test', '--config', 'e2e/playwright.config.ts', filter];
+  return succeeds(npmBin('playwright'), args, { ...(await programs()), ...env });
+}
+
 const SUITES = {
   cpp: () => googleTest('native'),
   sanitizers: () => googleTest('sanitized'),
-  async unit() {
-    await build([...PRODUCT, 'speech']);
-    const env = { ...(await programs()), SOTTO_DOVECOT: await ensureDovecot() };
-    return succeeds(npmBin('vitest'), ['run'], env);
-  },
-  async browser() {
-    await build([...PRODUCT, 'speech']);
-    const args = ['test', '--config', 'e2e/playwright.config.ts'];
-    const env = { ...(await programs()), SOTTO_FIREFOX: await ensureFirefox() };
-    return succeeds(npmBin('playwright'), args, env);
+  unit: () => vitest('!long'),
+  browser: () => playwright('--grep-invert=@long'),
+  async long() {
+    const passed = await vitest('long');
+    return (await playwright('--grep=@long', { SOTTO_FIREFOX: await ensureFirefox() })) && passed;
   },
 };
 

@@ -62,7 +62,7 @@ test('muting silences the call and tells the other side', async ({ cast }) => {
   await expect.poll(async () => peak((await recording(ben.page)).speaker)).toBeGreaterThan(0.05);
 });
 
-test('one person alone hears themselves from the echo contact', async ({ cast }) => {
+test('one person alone hears themselves from the echo contact', { tag: '@long' }, async ({ cast }) => {
   const { url } = await cast.server();
   const ana = await cast.speaker('a', url, 'Ana');
   await startListening(ana.page);

@@ -3,7 +3,9 @@ import { expect, test } from '../support/fixtures.ts';
 import { expectHeard } from '../support/hearing.ts';
 import { befriend } from '../support/user.ts';
 
-test('people on two nodes talk, and go on talking when one of the nodes dies', async ({ cast }) => {
+test('people on two nodes talk, and go on talking when one of the nodes dies', { tag: '@long' }, async ({
+  cast,
+}) => {
   const cluster = await Cluster.start(2, ['--round-ticks', '8']);
   cast.defer(() => cluster.stop());
   const [ana, ben] = await Promise.all([

@@ -7,9 +7,9 @@ const OTHERS = 254;
 /** Six of the profile's own rounds. */
 const PATIENCE_MS = 92_000;
 
-test('two people hear each other amid a crowd that fills the server, in the crowd profile', async ({
-  cast,
-}) => {
+test('two people hear each other amid a crowd that fills the server, in the crowd profile', {
+  tag: '@long',
+}, async ({ cast }) => {
   // Each step of a call takes a round, which in this profile is 15 s. So by default its rounds are cut short.
   const rounds = process.env.SOTTO_FULL_ROUNDS ? [] : ['--round-ticks', '16'];
   const size = ['--min-rows', '--min-users', '--max-users'].flatMap((flag) => [flag, `${OTHERS + 2}`]);

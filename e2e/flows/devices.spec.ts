@@ -55,7 +55,9 @@ test('a microphone and a speaker are chosen, tried and remembered', async ({ cas
   await expect.poll(inUse).toMatchObject({ microphone: false });
 });
 
-test('a call goes on with no microphone, and with ones of three rates that come and go', async ({ cast }) => {
+test('a call goes on with no microphone, and with ones of three rates that come and go', {
+  tag: '@long',
+}, async ({ cast }) => {
   const { url } = await cast.server('--no-echo');
   const spoken = await speech('a', SPEECH_SECONDS);
   const ana = await cast.user({ bypassCSP: true });

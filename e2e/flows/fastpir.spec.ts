@@ -3,7 +3,7 @@ import { expect, test } from '../support/fixtures.ts';
 import { secondsHeard } from '../support/hearing.ts';
 import { befriend } from '../support/user.ts';
 
-test('two people hear each other through FastPIR', async ({ cast }) => {
+test('two people hear each other through FastPIR', { tag: '@long' }, async ({ cast }) => {
   const server = await cast.server('--no-echo', '--pir', 'fastpir');
   const ana = await cast.speaker('a', server.url, 'Ana');
   const ben = await cast.speaker('b', server.url, 'Ben');

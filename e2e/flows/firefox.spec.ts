@@ -24,9 +24,9 @@ function secondsHeard(spoken, { speaker }) {
   return (steady.length * ALIGN.windowMs) / 1000;
 }
 
-test('Firefox, with devices at 44.1 kHz, calls Chromium by the data channel, and each hears the other', async ({
-  cast,
-}) => {
+test('Firefox, with devices at 44.1 kHz, calls Chromium by the data channel, and each hears the other', {
+  tag: '@long',
+}, async ({ cast }) => {
   const { url } = await cast.server('--no-echo');
   const tap = await Wiretap.start(url);
   cast.defer(() => tap.stop());

@@ -20,9 +20,9 @@ async function takeTurn(speaker, everyone) {
   await expect(member(others[0], others[1])).toContainText('Muted');
 }
 
-test('four people hear each other, one having joined late, and three go on when the caller leaves', async ({
-  cast,
-}) => {
+test('four people hear each other, one having joined late, and three go on when the caller leaves', {
+  tag: '@long',
+}, async ({ cast }) => {
   const { url } = await cast.server('--no-echo');
   const everyone = [
     await cast.speaker('a', url, 'Ana'),

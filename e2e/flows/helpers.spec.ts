@@ -90,9 +90,9 @@ async function traceOf(tap) {
   };
 }
 
-test('a third browser helps with a call and is closed mid-tick; a caller helps unnoticed, and by proxy', async ({
-  cast,
-}) => {
+test('a third browser helps with a call and is closed mid-tick; a caller helps unnoticed, and by proxy', {
+  tag: '@long',
+}, async ({ cast }) => {
   const { url } = await cast.server(...BY_HAND, ...LONG_TICKS, '--no-udp');
   const [anaTap, benTap, cleoTap] = await Promise.all([1, 2, 3].map(() => startTap(cast, url)));
   const [ana, ben] = await Promise.all([

@@ -18,7 +18,9 @@ async function expectConversation(one, other) {
   await expectHeard(other, one);
 }
 
-test('a call starts with UDP blocked, takes it up, and outlives its loss and a restart', async ({ cast }) => {
+test('a call starts with UDP blocked, takes it up, and outlives its loss and a restart', {
+  tag: '@long',
+}, async ({ cast }) => {
   const gate = await UdpGate.open();
   test.skip(!gate, 'It needs a second loopback address');
   cast.defer(() => gate.close());
@@ -67,9 +69,9 @@ test('a call starts with UDP blocked, takes it up, and outlives its loss and a r
   });
 });
 
-test('a hidden tab is rung with a notification, keeps its call, and shows a second caller as missed', async ({
-  cast,
-}) => {
+test('a hidden tab is rung with a notification, keeps its call, and shows a second caller as missed', {
+  tag: '@long',
+}, async ({ cast }) => {
   const { url } = await cast.server('--no-echo');
   const ana = await cast.speaker('a', url, 'Ana');
   const ben = await Hideable.launch(cast, 'b');

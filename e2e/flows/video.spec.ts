@@ -240,9 +240,9 @@ test('the servers see the same whatever the title, the viewer or the fault, and 
   await expect.poll(() => steady.asked.slice(asked)).toEqual(['GET /v1/video/terms 0']);
 });
 
-test('a long film plays in parts within a bounded buffer, through a dead server and a late start', async ({
-  cast,
-}) => {
+test('a long film plays in parts within a bounded buffer, through a dead server and a late start', {
+  tag: '@long',
+}, async ({ cast }) => {
   const [library, film] = [join(folder, 'long'), join(folder, 'Long.mkv')];
   const source = [
     '-f',

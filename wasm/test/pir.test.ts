@@ -198,7 +198,7 @@ describe.each(PIR_SCHEMES)('%s', (scheme) => {
   // A row of 9 bytes needs one Galois key, so it reaches all of FastPIR's code at the least cost.
   const width = scheme === 'matrix' ? 256 : 9;
 
-  it('does not grow its heap over 10,000 queries', { timeout: 600_000 }, async () => {
+  it('does not grow its heap over 10,000 queries', { timeout: 600_000, tags: ['long'] }, async () => {
     const fresh = await loadPir();
     const sizes = pirSizes(scheme, { rows: 64, width });
     const [common, own] = [randomBytes(sizes.commonBytes), randomBytes(sizes.ownBytes)];

@@ -7,12 +7,12 @@ const SEEDS = (process.env.SOTTO_SEEDS ?? '1').split(',').map(Number);
 
 test.each(SEEDS)(
   'among 200 people who come and go, no message is lost, doubled or reordered (seed %i)',
+  { timeout: 600_000, tags: ['long'] },
   async (seed) => {
     const { written, long, inGroups, withoutSender } = await simulateMessages(seed, 200, 16);
     expect(written).toBeGreaterThan(250);
     expect(Math.min(long, inGroups, withoutSender)).toBeGreaterThan(5);
   },
-  600_000,
 );
 
 test('a seed replays exactly', async () => {
