@@ -77,7 +77,10 @@ export function start(program, args, options = {}) {
  * @returns {Child}
  */
 export function startTethered(program, args, { log, cwd, env }) {
-  const script = '(read -r _ <&3; kill -s TERM 0) & exec "$@" 3<&-';
+  // Linux gives a new session the usual share of the processor, however small ours has been made.
+  const keepShare =
+    '{ read -r _ _ nice </proc/$PPID/autogroup && echo "$nice" >/proc/self/autogroup; } 2>/dev/null';
+  const script = `${keepShare}; (read -r _ <&3; kill -s TERM 0) & exec "$@" 3<&-`;
   return start('/bin/sh', ['-c', script, 'sh', program, ...args], {
     cwd,
     env: { ...process.env, ...env },
