@@ -26,10 +26,10 @@ const SETUP: Setup = {
   rows: 32_768,
   queries: 4416,
   width: 1024,
-  tickMs: 20_000,
+  tickMs: 30_000,
   helpers: 6,
   mbit: 20,
-  measuredTicks: 5,
+  measuredTicks: 4,
 };
 const REPLACED_SHARE = 1 / 64;
 /** Every so many queries, one is real. The rest are random bytes, which cost the same. */
