@@ -17,6 +17,7 @@ const COMPILERS = [
   'make=4',
   'pip',
   'libhwy=1.4',
+  'openssl=3',
   'gtest=1.18',
 ];
 /** Emscripten's package brings binaryen 117, which lacks options that it passes at -O3. */
