@@ -137,9 +137,9 @@ void addBlockImpl(std::span<const PackedQuery* const> queries, std::size_t first
 
 ProductMethod bestMethodImpl() {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
-  // Zen 5, the first of AMD's with VP2INTERSECT, has four vector adders and two multipliers. Where both share
-  // the same ports, as on Intel's cores, the extra instructions would only cost time.
-  if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect")) {
+  // AMD's cores have four vector adders and two multipliers, and with VNNI the plain method leaves two idle.
+  // Where both share the same ports, as on Intel's cores, the extra instructions would only cost time.
+  if (__builtin_cpu_is("amd")) {
     return ProductMethod::Winograd;
   }
 #endif
