@@ -28,8 +28,8 @@ add_library(sotto-core STATIC
   src/matrix/answer_batch.cpp
   src/matrix/coefficients.cpp
   src/matrix/matrix_table.cpp
-  src/matrix/ntt.cpp
   src/matrix/prepare.cpp
+  src/matrix/ring_product.cpp
   src/memory.cpp
   src/serve.cpp
   src/team.cpp

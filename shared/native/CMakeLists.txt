@@ -3,7 +3,7 @@
 find_package(SEAL 4.1 REQUIRED)
 get_filename_component(SOTTO_ROOT "${CMAKE_CURRENT_SOURCE_DIR}/../.." ABSOLUTE)
 
-add_library(sotto-shared STATIC fastpir/ring.cpp packed.cpp product.cpp public_polynomials.cpp)
+add_library(sotto-shared STATIC fastpir/ring.cpp limbs.cpp packed.cpp product.cpp public_polynomials.cpp)
 target_include_directories(sotto-shared PUBLIC "${SOTTO_ROOT}")
 target_compile_features(sotto-shared PUBLIC cxx_std_20)
 target_compile_options(sotto-shared PUBLIC -Wall -Wextra -Wshadow)

@@ -6,11 +6,15 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <memory>
+
+#include "shared/native/limbs.h"
 
 namespace sotto {
 namespace {
 
 constexpr std::size_t kPairBytes = 2 * sizeof(std::int16_t);
+constexpr std::size_t kRunBytes = kRunWords * sizeof(std::uint32_t);
 
 /// Written so that the compiler vectorises it when `count` is a constant.
 inline void interleave(const std::uint8_t* __restrict even, const std::uint8_t* __restrict odd,
@@ -80,23 +84,20 @@ std::uint16_t addCrossTerm(std::uint16_t start, std::span<const std::int32_t> li
 
 PackedQuery::PackedQuery(std::span<const std::uint8_t> words)
     : words_(words.size() / sizeof(std::uint32_t)),
-      limbs_(2 * divideUp(words_, 2)),
-      marks_((limbs_.size() / kMarkWords) + 1) {
-  std::memcpy(limbs_.data(), words.data(), words.size());
-  for (std::size_t at = 0; at < limbs_.size(); at += 2) {
-    const auto even = static_cast<std::uint32_t>(limbs_[at]);
-    const auto odd = static_cast<std::uint32_t>(limbs_[at + 1]);
-    limbs_[at] = static_cast<std::int32_t>((even & 0xffff) | (odd << 16));
-    // A low limb that reads as negative borrows 2^16, which the high limb pays back.
-    limbs_[at + 1] = static_cast<std::int32_t>(((even + 0x8000) >> 16) | ((odd + 0x8000) & 0xffff0000));
-  }
-  for (std::size_t mark = 0; mark + 1 < marks_.size(); ++mark) {
-    marks_[mark + 1] = addCrossTerm(marks_[mark], std::span(limbs_).subspan(mark * kMarkWords, kMarkWords));
+      limbs_(std::make_unique_for_overwrite<std::int32_t[]>(divideUp(words_, kRunWords) * kRunWords)),
+      marks_((words_ / kRunWords) + 1) {
+  const std::size_t runs = words_ / kRunWords;
+  splitRuns(words.data(), runs, limbs_.get(), marks_.data() + 1);
+  if (const auto rest = words.subspan(runs * kRunBytes); !rest.empty()) {
+    std::array<std::uint8_t, kRunBytes> padded{};
+    std::ranges::copy(rest, padded.begin());
+    std::uint16_t unused = 0;
+    splitRuns(padded.data(), 1, &limbs_[runs * kRunWords], &unused);
   }
 }
 
 std::uint16_t PackedQuery::crossTermBefore(std::size_t end) const {
-  return addCrossTerm(marks_[end / kMarkWords], std::span(limbs_).first(end).last(end % kMarkWords));
+  return addCrossTerm(marks_[end / kRunWords], std::span(limbs_.get(), end).last(end % kRunWords));
 }
 
 void PackedMatrix::reshape(std::size_t rows, std::size_t columns) {

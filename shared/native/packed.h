@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -23,7 +24,7 @@ class PackedQuery {
   [[nodiscard]] std::size_t words() const { return words_; }
 
   /// The limbs from word `first` on, which must be even.
-  [[nodiscard]] const std::int32_t* from(std::size_t first) const { return limbs_.data() + first; }
+  [[nodiscard]] const std::int32_t* from(std::size_t first) const { return limbs_.get() + first; }
 
   /// The query's term in Winograd's identity: the sum mod 2^16 of h0 * h2 + h1 * h3, over the high limbs of
   /// each four words from `first` to `end`. Both are multiples of 4.
@@ -32,13 +33,11 @@ class PackedQuery {
   }
 
  private:
-  static constexpr std::size_t kMarkWords = 128;
-
   [[nodiscard]] std::uint16_t crossTermBefore(std::size_t end) const;
 
   std::size_t words_;
-  std::vector<std::int32_t> limbs_;
-  /// The cross term up to each multiple of kMarkWords, since a table may end anywhere in the query.
+  std::unique_ptr<std::int32_t[]> limbs_;
+  /// The cross term up to the start of each run of words, since a table may end anywhere in the query.
   std::vector<std::uint16_t> marks_;
 };
 
@@ -62,7 +61,8 @@ class PackedMatrix {
   void setColumns(std::size_t firstRow, std::size_t rows, std::size_t firstColumn, std::size_t count,
                   const std::int16_t* source, std::size_t stride);
 
-  /// The reverse of setColumns, with zeros past the matrix's last row.
+  /// The reverse of setColumns, with zeros past the matrix's last row. Columns within one panel may start
+  /// anywhere in it.
   void getColumns(std::size_t firstRow, std::size_t rows, std::size_t firstColumn, std::size_t count,
                   std::int16_t* target, std::size_t stride) const;
 

@@ -32,7 +32,11 @@ int main() {
 
   std::vector<std::uint32_t> words(kRows);
   std::ranges::generate(words, [word = 1U]() mutable { return word *= 0x9e3779b1U; });
-  const std::vector<sotto::PackedQuery> owned(kQueries, sotto::PackedQuery(sotto::bytesOf(words)));
+  std::vector<sotto::PackedQuery> owned;
+  owned.reserve(kQueries);
+  while (owned.size() < kQueries) {
+    owned.emplace_back(sotto::bytesOf(words));
+  }
   std::vector<const sotto::PackedQuery*> queries(kQueries);
   std::ranges::transform(owned, queries.begin(), [](const sotto::PackedQuery& query) { return &query; });
   sotto::PackedMatrix matrix;

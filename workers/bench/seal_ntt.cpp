@@ -1,14 +1,15 @@
-// workers/src/matrix/ntt.h on SEAL's scalar NTT. Linked in place of ours it makes sotto-scalar-worker, the
-// benchmark's baseline, which differs from the real worker in nothing else.
+// workers/src/matrix/ring_product.h on SEAL's scalar NTT. Linked in place of ours it makes
+// sotto-scalar-worker, the benchmark's baseline, which differs from the real worker in nothing else. A
+// spectrum's first N doubles hold the bits of SEAL's words.
 #include <seal/util/ntt.h>
 #include <seal/util/uintarithsmallmod.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 
-#include "shared/native/parameters.h"
-#include "workers/src/matrix/ntt.h"
+#include "workers/src/matrix/ring_product.h"
 
 namespace sotto {
 namespace {
@@ -22,37 +23,19 @@ const util::NTTTables& tables() {
   return made;
 }
 
-/// Adds a multiple of q that makes any value of ntt.h positive.
-std::uint64_t positive(double value) { return static_cast<std::int64_t>(value) + (kModulus << 14); }
-
-double real(std::uint64_t word) { return static_cast<double>(static_cast<std::int64_t>(word)); }
-
-Words residues(const double* values) {
-  const seal::Modulus& modulus = tables().modulus();
-  Words words;
-  for (std::size_t at = 0; at < kDegree; ++at) {
-    words[at] = util::barrett_reduce_64(positive(values[at]), modulus);
-  }
-  return words;
-}
+std::uint64_t wordIn(double value) { return std::bit_cast<std::uint64_t>(value); }
 
 }  // namespace
 
-void ntt::forward(double* polynomial) {
-  Words words = residues(polynomial);
-  util::ntt_negacyclic_harvey_lazy(words.data(), tables());
-  std::ranges::transform(words, polynomial, real);
+void ring::transform(const std::uint64_t* residues, double* spectrum) {
+  Words words;
+  std::copy_n(residues, kDegree, words.begin());
+  util::ntt_negacyclic_harvey(words.data(), tables());
+  std::memcpy(spectrum, words.data(), sizeof words);
 }
 
-void ntt::inverse(double* values) {
-  Words words = residues(values);
-  util::inverse_ntt_negacyclic_harvey_lazy(words.data(), tables());
-  // SEAL divides by N, which callers do for themselves.
-  std::ranges::transform(words, values, [](std::uint64_t word) { return real(word * kDegree); });
-}
-
-void ntt::addProduct(const std::int16_t* coefficients, const double* factor, double* /*scratch*/,
-                     double* sum) {
+void ring::addProduct(const std::int16_t* coefficients, const double* factor, double* /*scratch*/,
+                      double* sum, Term term) {
   const seal::Modulus& modulus = tables().modulus();
   Words words;
   for (std::size_t at = 0; at < kDegree; ++at) {
@@ -60,17 +43,20 @@ void ntt::addProduct(const std::int16_t* coefficients, const double* factor, dou
   }
   util::ntt_negacyclic_harvey_lazy(words.data(), tables());
   for (std::size_t at = 0; at < kDegree; ++at) {
-    sum[at] += real(util::multiply_uint_mod(words[at], static_cast<std::int64_t>(factor[at]), modulus));
+    const std::uint64_t product = util::multiply_uint_mod(words[at], wordIn(factor[at]), modulus);
+    sum[at] = std::bit_cast<double>(product + (term == Term::First ? 0 : wordIn(sum[at])));
   }
 }
 
-void ntt::scale(double* polynomial, std::uint64_t factor) {
+void ring::finish(double* sum, double* polynomial) {
   const seal::Modulus& modulus = tables().modulus();
-  util::MultiplyUIntModOperand operand{};
-  operand.set(factor, modulus);
+  Words words;
   for (std::size_t at = 0; at < kDegree; ++at) {
-    polynomial[at] = real(util::multiply_uint_mod(positive(polynomial[at]), operand, modulus));
+    words[at] = util::barrett_reduce_64(wordIn(sum[at]), modulus);
   }
+  util::inverse_ntt_negacyclic_harvey_lazy(words.data(), tables());
+  std::ranges::transform(words, polynomial,
+                         [](std::uint64_t word) { return static_cast<double>(static_cast<std::int64_t>(word)); });
 }
 
 }  // namespace sotto

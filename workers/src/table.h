@@ -34,7 +34,8 @@ class Table {
   /// Puts a query, which is its key and then its selector, in a slot of the caller's choosing.
   virtual void setQuery(std::uint32_t slot, std::size_t rows, Bytes query) = 0;
 
-  virtual void dropQuery(std::uint32_t slot) = 0;
+  /// Returns whether the slot held one.
+  virtual bool dropQuery(std::uint32_t slot) = 0;
 
   /// Sends the common part, and then the slots' own parts in order, some whole number of them at a time.
   virtual Timings answer(std::span<const std::uint32_t> slots, PartSink& sink) = 0;

@@ -152,7 +152,17 @@ void Worker::dispatch(std::uint8_t type, Fields& fields) {
     }
     case RequestType::DropQuery: {
       Table& table = tableNamed(fields.word("table"));
-      table.dropQuery(fields.lastWord("slot"));
+      if (const std::uint32_t slot = fields.lastWord("slot"); !table.dropQuery(slot)) {
+        refuse("slot ", slot, " holds no query");
+      }
+      break;
+    }
+    case RequestType::DropQueries: {
+      Table& table = tableNamed(fields.word("table"));
+      readSlots(fields);
+      for (const std::uint32_t slot : slots_) {
+        table.dropQuery(slot);
+      }
       break;
     }
     default: {

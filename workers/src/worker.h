@@ -36,6 +36,7 @@ enum class RequestType : std::uint8_t {
   Lend = 12,
   Check = 13,
   Settle = 14,
+  DropQueries = 15,
 };
 
 enum class ReplyType : std::uint8_t { Done = 128, Error = 129, Part = 130, Full = 131 };

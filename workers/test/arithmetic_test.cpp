@@ -1,4 +1,4 @@
-// The parameters, the public polynomials, rounding and the NTT.
+// The parameters, the public polynomials, rounding and products in the ring.
 #include <seal/decryptor.h>
 #include <seal/keygenerator.h>
 #include <seal/modulus.h>
@@ -11,7 +11,7 @@
 #include "shared/native/public_polynomials.h"
 #include "workers/src/matrix/coefficients.h"
 #include "workers/src/matrix/modular.h"
-#include "workers/src/matrix/ntt.h"
+#include "workers/src/matrix/ring_product.h"
 #include "workers/test/support.h"
 
 namespace sotto {
@@ -139,43 +139,45 @@ TEST(Rescale, RoundsExactlyInDoubles) {
   });
 }
 
-TEST(Ntt, MultipliesAsTheScalarOneDoes) {
-  const std::vector<Polynomial> factors{randomPolynomial(2), randomPolynomial(3),
-                                        Polynomial(kDegree, kModulus - 1), Polynomial(kDegree, kModulus / 2)};
+/// The sum of `terms` copies of the product.
+Polynomial productSum(const std::vector<std::int16_t>& small, const Polynomial& large, std::size_t terms) {
+  AlignedVector<double> factor(ring::kSpectrumValues);
+  AlignedVector<double> sum(ring::kSpectrumValues, 1e9);
+  AlignedVector<double> values(kDegree);
+  ring::transform(large.data(), factor.data());
+  for (std::size_t term = 0; term < terms; ++term) {
+    ring::addProduct(small.data(), factor.data(), values.data(), sum.data(),
+                     term == 0 ? ring::Term::First : ring::Term::Later);
+  }
+  ring::finish(sum.data(), values.data());
+  EXPECT_LT(std::max(std::ranges::max(values), -std::ranges::min(values)), 0x1p43);
+  return residues(values);
+}
+
+TEST(RingProduct, IsExactForTheLargestFactorsAndSums) {
+  // Both digits of the last two are as large as they can be.
+  constexpr std::uint64_t kLargestDigits = (kModulus / 2 >> 18 << 18) - (1U << 17) - 1;
+  const std::vector<Polynomial> factors{randomPolynomial(2), Polynomial(kDegree, kModulus - 1),
+                                        Polynomial(kDegree, kModulus / 2), Polynomial(kDegree, kLargestDigits),
+                                        Polynomial(kDegree, kModulus - kLargestDigits)};
   std::vector<std::vector<std::int16_t>> smalls{randomValues<std::int16_t>(kDegree, 4),
                                                 std::vector<std::int16_t>(kDegree, 128),
                                                 std::vector<std::int16_t>(kDegree, -128)};
   for (std::int16_t& value : smalls.front()) {
     value %= 129;
   }
-  onEveryTarget([&] {
-    for (const auto& small : smalls) {
+  for (const auto& small : smalls) {
+    for (const std::size_t terms : {std::size_t{1}, ring::kMostTerms}) {
       Polynomial left(kDegree);
-      std::ranges::transform(small, left.begin(), reference::residue);
+      std::ranges::transform(small, left.begin(), [&](std::int64_t value) {
+        return reference::residue(value * static_cast<std::int64_t>(terms));
+      });
       for (const Polynomial& right : factors) {
-        auto rightValues = reals(right);
-        AlignedVector<double> scratch(kDegree);
-        AlignedVector<double> product(kDegree);
-        ntt::forward(rightValues.data());
-        ntt::scale(rightValues.data(), inverseMod(kDegree));
-        ntt::addProduct(small.data(), rightValues.data(), scratch.data(), product.data());
-        ntt::inverse(product.data());
-        ASSERT_EQ(residues(product), reference::multiply(left, right));
+        const Polynomial expected = reference::multiply(left, right);
+        onEveryTarget([&] { ASSERT_EQ(productSum(small, right, terms), expected); });
       }
     }
-  });
-}
-
-TEST(Ntt, InvertsItsLargestInput) {
-  onEveryTarget([] {
-    // Equal values are the transform of a constant, and make the inverse's sums as large as they can be.
-    AlignedVector<double> values(kDegree, static_cast<double>(4 * kModulus - 1));
-    ntt::inverse(values.data());
-    ntt::scale(values.data(), inverseMod(kDegree));
-    Polynomial expected(kDegree);
-    expected[0] = kModulus - 1;
-    EXPECT_EQ(residues(values), expected);
-  });
+  }
 }
 
 }  // namespace

@@ -46,16 +46,16 @@ void expectProduct(const std::vector<std::vector<std::uint32_t>>& queries, const
                    const reference::Matrix& plain) {
   // Words before the first must not count.
   constexpr std::size_t kFirst = 132;
-  std::vector<PackedQuery> packed;
-  std::vector<const PackedQuery*> pointers;
-  packed.reserve(queries.size());
-  pointers.reserve(queries.size());
-  for (const auto& query : queries) {
-    auto words = randomValues<std::uint32_t>(kFirst, packed.size());
-    words.insert(words.end(), query.begin(), query.end());
-    pointers.push_back(&packed.emplace_back(bytesOf(words)));
-  }
   onEveryTarget([&] {
+    std::vector<PackedQuery> packed;
+    std::vector<const PackedQuery*> pointers;
+    packed.reserve(queries.size());
+    pointers.reserve(queries.size());
+    for (const auto& query : queries) {
+      auto words = randomValues<std::uint32_t>(kFirst, packed.size());
+      words.insert(words.end(), query.begin(), query.end());
+      pointers.push_back(&packed.emplace_back(bytesOf(words)));
+    }
     for (const ProductMethod method : {ProductMethod::Plain, ProductMethod::Winograd}) {
       constexpr std::uint32_t kStart = 0x89abcdef;
       std::vector<std::uint32_t> sums(queries.size() * matrix.paddedColumns(), kStart);
@@ -80,7 +80,8 @@ TEST_P(PrepareShape, MatchesScalar) {
 
 INSTANTIATE_TEST_SUITE_P(All, PrepareShape,
                          testing::Values(Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{2047, 17},
-                                         Shape{2048, 256}, Shape{2049, 96}, Shape{100'001, 5}, Shape{5, 511},
+                                         Shape{2048, 256}, Shape{2049, 96}, Shape{131'072, 1},
+ Shape{270'001, 3}, Shape{5, 511},
                                          Shape{5, 517}),
                          testing::PrintToStringParamName());
 

@@ -123,6 +123,17 @@ export class Replica {
     if (this.#queries.delete(query) && load) this.#free(load);
   }
 
+  /** The same for a batch of one-shot reads, in one request. */
+  dropBatch(queries: readonly EncryptedQuery[]): void {
+    const slots: number[] = [];
+    for (const query of queries) {
+      const load = this.#queries.get(query);
+      if (this.#queries.delete(query) && load) slots.push(load.slot);
+    }
+    this.#freeSlots.push(...slots);
+    this.#send(requests.dropQueries(this.spec.id, slots), {});
+  }
+
   /**
    * Drops a query that is about to be replaced, by the next `answer` at the latest. A worker that freed thousands at
    * once would hand their memory back to the system, only to fault it in again.

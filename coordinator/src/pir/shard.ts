@@ -348,7 +348,7 @@ export class Shard {
         read.resolve({ version: snapshot.version, common, own });
       },
     });
-    for (const query of queries) replica.drop(query);
+    replica.dropBatch(queries);
     try {
       await answering;
     } catch (error) {

@@ -13,6 +13,7 @@ const RequestType = {
   setQuery: 5,
   dropQuery: 6,
   answer: 7,
+  dropQueries: 15,
 } as const;
 
 export const ReplyType = { done: 128, error: 129, part: 130, full: 131 } as const;
@@ -55,6 +56,8 @@ export const requests = {
   setQuery: (table: number, slot: number, { rows, key, selector }: EncryptedQuery): Request =>
     frame(RequestType.setQuery, [table, slot, rows], key, selector),
   dropQuery: (table: number, slot: number): Request => frame(RequestType.dropQuery, [table, slot]),
+  dropQueries: (table: number, slots: readonly number[]): Request =>
+    frame(RequestType.dropQueries, [table, ...slots]),
   answer: (table: number, slots: readonly number[]): Request => frame(RequestType.answer, [table, ...slots]),
 };
 

@@ -1,7 +1,7 @@
 /** Copies a table's records into its buckets, a little at a time, so that calls keep their ticks meanwhile. */
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { COPIES } from '@sotto/shared/reads/batch-code';
+import { type BatchCode, COPIES } from '@sotto/shared/reads/batch-code';
 import type { Layout } from '@sotto/shared/reads/layout';
 
 /** How much is done before the event loop gets a turn. */
@@ -25,14 +25,29 @@ export async function spread(
     const used = spare.pop();
     return used?.length === rows * width ? used.fill(0, paddingFrom) : new Uint8Array(rows * width);
   });
-  const rowsPerTurn = Math.min(ROWS_PER_TURN, Math.ceil(BYTES_PER_TURN / width));
-  for (let row = 0; row * width < records.length; row++) {
-    const bytes = records.subarray(row * width, (row + 1) * width);
-    if (code) {
-      const at = code.positionOf(row) * width;
-      for (let copy = 0; copy < COPIES; copy++) out[code.bucketOf(row, copy)]?.set(bytes, at);
-    } else out[0]?.set(bytes, row * width);
-    if ((row + 1) % rowsPerTurn === 0) await nextTurn();
+  const turnBytes = width * Math.min(ROWS_PER_TURN, Math.ceil(BYTES_PER_TURN / width));
+  for (let from = 0; from < records.length; from += turnBytes) {
+    const run = records.subarray(from, from + turnBytes);
+    if (code) deal(code, run, from / width, width, out);
+    else out[0]?.set(run, from);
+    await nextTurn();
   }
   return out;
+}
+
+/** Copies each row of `run`, which starts at row `first`, into its buckets. */
+function deal(
+  code: BatchCode,
+  run: Uint8Array,
+  first: number,
+  width: number,
+  out: readonly Uint8Array[],
+): void {
+  const { buffer, byteOffset, length } = run;
+  for (let at = 0, row = first; at < length; at += width, row++) {
+    // This is several times as quick as `subarray`, which has to look up what class to make.
+    const bytes = new Uint8Array(buffer, byteOffset + at, Math.min(width, length - at));
+    const to = code.positionOf(row) * width;
+    for (let copy = 0; copy < COPIES; copy++) out[code.bucketOf(row, copy)]?.set(bytes, to);
+  }
 }

@@ -10,7 +10,7 @@ import type { Pipe, Request } from './pipe.ts';
 
 const TYPES = {
   ...{ hello: 1, openTable: 2, closeTable: 3, setRows: 4, setQuery: 5, dropQuery: 6, answer: 7 },
-  ...{ openSlice: 8, closeSlice: 9, seat: 10, keyRows: 11, lend: 12, check: 13, settle: 14 },
+  ...{ openSlice: 8, closeSlice: 9, seat: 10, keyRows: 11, lend: 12, check: 13, settle: 14, dropQueries: 15 },
   ...{
     encrypt: 32,
     pairSpam: 33,
@@ -62,6 +62,7 @@ const reading = (scheme: PirScheme): Script =>
     await ask('dropQuery', [table, 0]);
     await ask('setRows', [table], random.bytes(random.size(rows) * width));
     await ask('answer', [table, ...slots.slice(1)]);
+    await ask('dropQueries', [table, ...slots]);
     await ask('closeTable', [table]);
   });
 

@@ -52,11 +52,7 @@ void FastPirTable::setQuery(std::uint32_t slot, std::size_t rows, Bytes query) {
   queries_.insert_or_assign(slot, ExpandedQuery(query, rows, width_));
 }
 
-void FastPirTable::dropQuery(std::uint32_t slot) {
-  if (queries_.erase(slot) == 0) {
-    refuse("slot ", slot, " holds no query");
-  }
-}
+bool FastPirTable::dropQuery(std::uint32_t slot) { return queries_.erase(slot) > 0; }
 
 Timings FastPirTable::answer(std::span<const std::uint32_t> slots, PartSink& sink) {
   const std::size_t rows = rows_.size() / width_;

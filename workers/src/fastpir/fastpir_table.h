@@ -21,7 +21,7 @@ class FastPirTable final : public Table {
 
   void setRows(Bytes rows) override;
   void setQuery(std::uint32_t slot, std::size_t rows, Bytes query) override;
-  void dropQuery(std::uint32_t slot) override;
+  bool dropQuery(std::uint32_t slot) override;
   Timings answer(std::span<const std::uint32_t> slots, PartSink& sink) override;
 
  private:

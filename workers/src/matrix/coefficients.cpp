@@ -3,6 +3,8 @@
 // Since X^N = -1, multiplying f by a power of X reads a window of the 2N values (-f, f).
 #include "workers/src/matrix/coefficients.h"
 
+#include "workers/src/matrix/modular.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "workers/src/matrix/coefficients.cpp"
 #include <hwy/foreach_target.h>  // Must come before highway.h.
@@ -24,6 +26,14 @@ void mirrorImpl(const std::int16_t* in, std::int16_t* out) {
     // N - 1 values are left, so the last vector overlaps the one before it.
     const std::size_t at = HWY_MIN(next, kDegree - kShortLanes);
     hn::StoreU(hn::Neg(hn::Reverse(d, hn::LoadU(d, in + kDegree + 1 - at - kShortLanes))), d, out + at);
+  }
+}
+
+void scaleImpl(double* polynomial, std::uint64_t factor) {
+  const Reals d;
+  const Real factors = splat(centered(factor));
+  for (std::size_t at = 0; at < kDegree; at += kLanes) {
+    hn::Store(timesMod(hn::Load(d, polynomial + at), factors), d, polynomial + at);
   }
 }
 
@@ -114,6 +124,7 @@ HWY_AFTER_NAMESPACE();
 namespace sotto {
 
 HWY_EXPORT(mirrorImpl);
+HWY_EXPORT(scaleImpl);
 HWY_EXPORT(splitImpl);
 HWY_EXPORT(mergeImpl);
 HWY_EXPORT(rescaleSumImpl);
@@ -121,6 +132,10 @@ HWY_EXPORT(decomposeTauImpl);
 
 void coefficients::mirror(const std::int16_t* in, std::int16_t* out) {
   HWY_DYNAMIC_DISPATCH(mirrorImpl)(in, out);
+}
+
+void coefficients::scale(double* polynomial, std::uint64_t factor) {
+  HWY_DYNAMIC_DISPATCH(scaleImpl)(polynomial, factor);
 }
 
 void coefficients::split(double* low, const double* high, std::size_t power, double* difference) {

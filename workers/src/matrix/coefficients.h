@@ -1,5 +1,5 @@
 // The steps of Prepare that work on a polynomial's coefficients, in SIMD. Every pointer is to N values, and
-// doubles hold integers as in ntt.h.
+// doubles hold integers as in ring_product.h.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,9 @@ namespace sotto::coefficients {
 
 /// out(X) = in(1 / X). The two must not overlap.
 void mirror(const std::int16_t* in, std::int16_t* out);
+
+/// Multiplies by `factor` mod q, and so brings values below 2^50 to below q.
+void scale(double* polynomial, std::uint64_t factor);
 
 /// (low, difference) = (low + X^power * high, low - X^power * high), for power < N, with no reduction.
 void split(double* low, const double* high, std::size_t power, double* difference);

@@ -48,11 +48,7 @@ void MatrixTable::setQuery(std::uint32_t slot, std::size_t rows, Bytes query) {
   queries_.insert_or_assign(slot, std::make_shared<const PackedQuery>(query));
 }
 
-void MatrixTable::dropQuery(std::uint32_t slot) {
-  if (queries_.erase(slot) == 0) {
-    refuse("slot ", slot, " holds no query");
-  }
-}
+bool MatrixTable::dropQuery(std::uint32_t slot) { return queries_.erase(slot) > 0; }
 
 Timings MatrixTable::answer(std::span<const std::uint32_t> slots, PartSink& sink) {
   requireAnswerable(slots);

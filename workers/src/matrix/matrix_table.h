@@ -23,7 +23,7 @@ class MatrixTable final : public Table {
 
   void setRows(Bytes rows) override;
   void setQuery(std::uint32_t slot, std::size_t rows, Bytes query) override;
-  void dropQuery(std::uint32_t slot) override;
+  bool dropQuery(std::uint32_t slot) override;
   Timings answer(std::span<const std::uint32_t> slots, PartSink& sink) override;
 
   Ledger& ledger() { return ledger_; }

@@ -1,4 +1,4 @@
-// Prepare for a band of g columns is g * (blocks + 5) transforms and two FFTs over whole polynomials.
+// Prepare for a band of g columns is g * (blocks + 3) ring products and two FFTs over whole polynomials.
 //
 // Write w_k = X^(spacing * 5^-k), for k < g. These are the roots of Y^g - X^(N/2), and multiplying by one
 // only moves coefficients. The first FFT evaluates the sum of h_j * Y^j at every w_k. The key rows are, for
@@ -7,22 +7,24 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <new>
 #include <utility>
 
 #include "shared/native/public_polynomials.h"
 #include "workers/src/matrix/coefficients.h"
 #include "workers/src/matrix/modular.h"
-#include "workers/src/matrix/ntt.h"
+#include "workers/src/matrix/ring_product.h"
 
 namespace sotto {
 namespace {
 
-constexpr std::uint64_t kInverseDegree = inverseMod(kDegree);
 /// The roots of Y^g - X^kTopPower are the points of both FFTs.
 constexpr std::size_t kTopPower = kDegree / 2;
 /// The first FFT is cut into pieces of at most this many polynomials, which fit the second-level cache.
 constexpr std::size_t kPieceSlots = 32;
+/// Hints are summed for this many columns at once, whose spectra fit it too.
+constexpr std::size_t kColumnsAtOnce = 8;
 
 /// The FFTs split Y^g - X^kTopPower into `factors` factors. This is the power of X in the one at `index`.
 std::size_t powerOfFactor(std::size_t index, std::size_t factors) {
@@ -33,23 +35,24 @@ std::size_t powerOfFactor(std::size_t index, std::size_t factors) {
   return power;
 }
 
-AlignedVector<double> transformed(PolynomialKind kind, std::size_t index, std::uint64_t factor) {
-  AlignedVector<double> values(kDegree);
-  std::ranges::transform(publicPolynomial(kind, static_cast<std::uint32_t>(index)), values.begin(), centered);
-  ntt::forward(values.data());
-  ntt::scale(values.data(), factor);
-  return values;
+AlignedVector<double> spectrumOf(PolynomialKind kind, std::size_t index) {
+  AlignedVector<double> spectrum(ring::kSpectrumValues);
+  ring::transform(publicPolynomial(kind, static_cast<std::uint32_t>(index)).data(), spectrum.data());
+  return spectrum;
 }
+
+ring::Term termAt(std::size_t index) { return index == 0 ? ring::Term::First : ring::Term::Later; }
 
 }  // namespace
 
-Preparer::Scratch::Scratch() : small(kDigits * kDegree), values(kDegree) {
-  columns.growTo(PackedMatrix::kPanelColumns);
+Preparer::Scratch::Scratch()
+    : small(kDigits * kDegree), values(kDegree), sums(kColumnsAtOnce * ring::kSpectrumValues) {
+  columns.growTo(kColumnsAtOnce);
 }
 
 Preparer::Preparer() {
   for (std::size_t digit = 0; digit < kDigits; ++digit) {
-    keyValues_.at(digit) = transformed(PolynomialKind::Key, digit, kInverseDegree);
+    keyValues_.at(digit) = spectrumOf(PolynomialKind::Key, digit);
   }
 }
 
@@ -62,7 +65,7 @@ void Preparer::reserve(const PackedMatrix& table, Prepared& out, const Team& tea
   const std::size_t known = blockValues_.size();
   try {
     while (blockValues_.size() * kDegree < table.rows()) {
-      blockValues_.push_back(transformed(PolynomialKind::Block, blockValues_.size(), 1));
+      blockValues_.push_back(spectrumOf(PolynomialKind::Block, blockValues_.size()));
     }
   } catch (const std::bad_alloc&) {
     // These would otherwise keep the last of the memory for good.
@@ -77,8 +80,8 @@ void Preparer::prepare(const PackedMatrix& table, Prepared& out, Team& team, con
   for (std::size_t index = 0; index < Band::count(width); ++index) {
     const Band band = Band::at(index, width);
     makeRoom(band, team.size());
-    team.run(divideUp(band.group(), PackedMatrix::kPanelColumns), [&](std::size_t panel, std::size_t member) {
-      computeHints(table, band, panel, scratch_[member]);
+    team.run(divideUp(band.group(), kColumnsAtOnce), [&](std::size_t task, std::size_t member) {
+      computeHints(table, band, task * kColumnsAtOnce, scratch_[member]);
     });
     evaluateHints(band, team);
 
@@ -115,28 +118,35 @@ void Preparer::makeRoom(const Band& band, std::size_t members) {
   }
 }
 
-/// Leaves h_j, below q in magnitude, in slot j, for the columns of one panel. They share cache lines.
-void Preparer::computeHints(const PackedMatrix& table, const Band& band, std::size_t panel,
+/// Leaves h_j, below q in magnitude, in slot j, for a few columns from `first` on. They share cache lines.
+void Preparer::computeHints(const PackedMatrix& table, const Band& band, std::size_t first,
                             Scratch& scratch) {
   const std::uint64_t inverseGroup = inverseMod(band.group());
   const std::size_t blocks = divideUp(table.rows(), kDegree);
-  const std::size_t first = panel * PackedMatrix::kPanelColumns;
-  const std::size_t slots = std::min(PackedMatrix::kPanelColumns, band.group() - first);
+  const std::size_t slots = std::min(kColumnsAtOnce, band.group() - first);
   const std::size_t columns = std::min(slots, band.columns - std::min(first, band.columns));
-  for (std::size_t block = 0; block < blocks; ++block) {
+  for (std::size_t block = 0; block < blocks && columns > 0; ++block) {
     table.getColumns(block * kDegree, kDegree, band.firstColumn + first, columns, scratch.columns[0],
                      Polynomials<std::int16_t>::kStride);
+    const std::size_t term = block % ring::kMostTerms;
+    const bool isLast = block + 1 == blocks;
     for (std::size_t column = 0; column < columns; ++column) {
       double* hint = hints_.at(first + column);
-      if (block == 0) {
-        std::fill_n(hint, kDegree, 0.0);
-      }
+      double* sum = &scratch.sums[column * ring::kSpectrumValues];
       coefficients::mirror(scratch.columns[column], scratch.small.data());
-      ntt::addProduct(scratch.small.data(), blockValues_[block].data(), scratch.values.data(), hint);
-      if (block + 1 == blocks) {
-        ntt::scale(hint, inverseGroup);
-        ntt::inverse(hint);
-        ntt::scale(hint, kInverseDegree);
+      ring::addProduct(scratch.small.data(), blockValues_[block].data(), scratch.values.data(), sum,
+                       termAt(term));
+      if (!isLast && term + 1 < ring::kMostTerms) {
+        continue;
+      }
+      if (block < ring::kMostTerms) {
+        ring::finish(sum, hint);
+      } else {
+        ring::finish(sum, scratch.values.data());
+        std::transform(hint, hint + kDegree, scratch.values.begin(), hint, std::plus());
+      }
+      if (isLast) {
+        coefficients::scale(hint, inverseGroup);
       }
     }
   }
@@ -197,13 +207,13 @@ void Preparer::foldHints(const Band& band, std::uint16_t* common, Scratch& scrat
     coefficients::decomposeTau(rounded.data(), scratch.small.data());
     point = point * kTauPower % (4 * group);
     slot = slots.at(point / 4);
-    std::fill_n(sum, kDegree, 0.0);
     for (std::size_t digit = 0; digit < kDigits; ++digit) {
       const std::int16_t* delta = &scratch.small[digit * kDegree];
       coefficients::mirror(delta, digits_.at(digit)[slot]);
-      ntt::addProduct(delta, keyValues_.at(digit).data(), scratch.values.data(), sum);
+      ring::addProduct(delta, keyValues_.at(digit).data(), scratch.values.data(), scratch.sums.data(),
+                       termAt(digit));
     }
-    ntt::inverse(sum);
+    ring::finish(scratch.sums.data(), sum);
   }
   coefficients::rescaleSum(sum, hints_.at(slot), kAnswerWordBits, rounded.data());
   std::ranges::transform(rounded, common,

@@ -56,16 +56,18 @@ class Preparer {
   struct Scratch {
     Scratch();
 
-    /// A panel's columns, for one block of rows.
+    /// A few columns, for one block of rows.
     Polynomials<std::int16_t> columns;
     AlignedVector<std::int16_t> small;
     AlignedVector<double> values;
+    /// A spectrum for each of those columns.
+    AlignedVector<double> sums;
     /// A polynomial that is in no slot. `split` writes to it, and it then changes places with that slot's.
     double* spare = nullptr;
   };
 
   void makeRoom(const Band& band, std::size_t members);
-  void computeHints(const PackedMatrix& table, const Band& band, std::size_t panel, Scratch& scratch);
+  void computeHints(const PackedMatrix& table, const Band& band, std::size_t first, Scratch& scratch);
   void evaluateHints(const Band& band, Team& team);
   void splitHints(std::size_t first, std::size_t count, std::size_t stride, std::size_t power,
                   Scratch& scratch);
@@ -73,9 +75,8 @@ class Preparer {
   void combineDigits(Polynomials<std::int16_t>& digits, std::size_t first, std::size_t count,
                      std::size_t power);
 
-  /// a_k, transformed.
+  /// The spectra of a_k and of alpha_l.
   std::vector<AlignedVector<double>> blockValues_;
-  /// alpha_l / N, transformed.
   std::array<AlignedVector<double>, kDigits> keyValues_;
 
   /// First h_j in slot j, and then B_k in the slot of its point. They point into `reals_`.
