@@ -15,6 +15,7 @@ const BENCHMARKS: Readonly<Record<string, () => Promise<{ run: Benchmark }>>> = 
   pir: () => import('./pir.ts'),
   video: () => import('./video.ts'),
   timing: () => import('./timing.ts'),
+  soak: () => import('../soak/soak.ts'),
 };
 
 const args = process.argv.slice(2);

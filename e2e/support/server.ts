@@ -18,6 +18,8 @@ export class Server {
   url = '';
   #process: ChildProcess | undefined;
 
+  constructor(private readonly nodeFlags: readonly string[] = []) {}
+
   static async start(flags: readonly string[] = []): Promise<Server> {
     const server = new Server();
     await server.resume(flags);
@@ -41,7 +43,8 @@ export class Server {
   /** Starts it again, on the same port and with the same data. */
   async resume(flags: readonly string[] = []): Promise<void> {
     const port = this.url ? new URL(this.url).port : '0';
-    const child = spawn(process.execPath, [CLI, 'serve', '--port', port, '--data', this.dataDir, ...flags]);
+    const command = [CLI, 'serve', '--port', port, '--data', this.dataDir, ...flags];
+    const child = spawn(process.execPath, [...this.nodeFlags, ...command]);
     this.#process = child;
     createInterface(child.stderr).on('line', (line) => this.log.push(line));
     this.url = await new Promise((resolve, reject) => {
