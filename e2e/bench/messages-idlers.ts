@@ -2,7 +2,7 @@
  * Clients of the message socket that cost next to nothing to run. They prove keys of their own and do all that the
  * server asks, with random bytes, which the server can't tell from tuples and queries.
  */
-import { generateKeyPairSync, randomBytes, sign } from 'node:crypto';
+import { randomBytes, sign } from 'node:crypto';
 import { MESSAGES_PATH, READ_PIECE_BYTES } from '@sotto/shared/messages/frames';
 import {
   asksOf,
@@ -15,6 +15,7 @@ import {
 } from '@sotto/shared/messages/plan';
 import { type FrameOf, PROTOCOL_VERSION } from '@sotto/shared/wire/frames';
 import { proofMessage } from '@sotto/shared/wire/proofs';
+import { type Identity, newIdentity } from '../load/identity.ts';
 import { framed, LeanSocket } from '../load/socket.ts';
 import { type PostUp, postDown, postUp } from '../simulation/post-frames.ts';
 
@@ -34,14 +35,14 @@ export class Idlers {
     this.#url = new URL(MESSAGES_PATH, serverUrl);
   }
 
-  add(): void {
+  add(identity: Identity = newIdentity()): void {
     let plan: MessagePlan | undefined;
     let label: Buffer | undefined;
     const socket: LeanSocket = new LeanSocket(this.#url, {
       closed: (code, reason) => this.failures.push(`${code} ${reason}`),
       message: (bytes) => {
         const frame = postDown.decode(bytes);
-        if (frame.type === 'hello') socket.write(opening(frame));
+        if (frame.type === 'hello') socket.write(opening(frame, identity));
         else if (frame.type === 'welcome') {
           plan = frame.plan;
           this.online++;
@@ -101,8 +102,7 @@ export class Idlers {
   }
 }
 
-function opening(hello: FrameOf<'hello'>): Buffer {
-  const { publicKey, privateKey } = generateKeyPairSync('ed25519');
+function opening(hello: FrameOf<'hello'>, { publicKey, privateKey }: Identity): Buffer {
   const accountKey = publicKey.export({ format: 'der', type: 'spki' }).subarray(-32);
   const claim = { type: 'auth', version: PROTOCOL_VERSION, accountKey, nonce: randomBytes(32) } as const;
   const signature = sign(null, proofMessage('client', hello, claim), privateKey);

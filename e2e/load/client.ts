@@ -1,5 +1,5 @@
 /** One made-up client's connection. It proves a key of its own, sends what its script says, and reports what comes. */
-import { generateKeyPairSync, randomBytes, sign } from 'node:crypto';
+import { randomBytes, sign } from 'node:crypto';
 import { FormatError } from '@sotto/shared/bytes';
 import { Assembler, MAX_PIECED_BYTES } from '@sotto/shared/datagrams/pieces';
 import { ACCEPT_CODE } from '@sotto/shared/datagrams/signals';
@@ -8,6 +8,7 @@ import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
 import { type FrameOf, PROTOCOL_VERSION, type ServerFrame } from '@sotto/shared/wire/frames';
 import { proofMessage } from '@sotto/shared/wire/proofs';
 import { Channel } from './channel.ts';
+import { type Identity, newIdentity } from './identity.ts';
 import type { Script } from './script.ts';
 import { framed, LeanSocket } from './socket.ts';
 
@@ -30,13 +31,19 @@ export class Client {
   answeredTick = 0;
   readonly #script: Script<unknown>;
   readonly #events: ClientEvents;
-  readonly #keys = generateKeyPairSync('ed25519');
+  readonly #keys: Identity;
   #socket: LeanSocket | undefined;
   readonly #offersChannel: boolean;
   #channel: Channel | undefined;
   #hasSent = false;
 
-  constructor(script: Script<unknown>, events: ClientEvents, offersChannel: boolean) {
+  constructor(
+    script: Script<unknown>,
+    events: ClientEvents,
+    offersChannel: boolean,
+    keys: Identity = newIdentity(),
+  ) {
+    this.#keys = keys;
     this.#offersChannel = offersChannel;
     this.#script = script;
     this.#events = events;

@@ -5,6 +5,7 @@ import { checkPlan, type Plan, roundMs, roundOf, tickTimeMs, voiceSizes } from '
 import { type AnswerFrame, type FrameOf, type ServerFrame, SOCKET_PATH } from '@sotto/shared/wire/frames';
 import { loadPir } from '@sotto/wasm';
 import { Client, type ClientEvents } from './client.ts';
+import type { Identity } from './identity.ts';
 import { Script } from './script.ts';
 import { type Outcome, Tally } from './tally.ts';
 import { Witness } from './witness.ts';
@@ -18,6 +19,8 @@ export interface CrowdOptions {
   readonly joinsPerSecond?: number;
   /** Whether they offer a data channel for voice, as browsers do. */
   readonly datagrams?: boolean;
+  /** For clients that have been here before. The others are new. */
+  readonly identities?: readonly Identity[];
 }
 
 /** Uploads leave at an even rate between these shares of a tick before its deadline, as if over unequal links. */
@@ -50,7 +53,7 @@ export class Crowd {
   #tally: Tally | undefined;
   #stopped = false;
 
-  private constructor({ url, clients, sample, datagrams = false }: CrowdOptions, pir: Pir) {
+  private constructor({ url, clients, sample, datagrams = false, identities = [] }: CrowdOptions, pir: Pir) {
     this.#url = new URL(SOCKET_PATH, url);
     this.#shared = new Script(pir, () => ({ row: 0, target: undefined }));
     const events: ClientEvents = {
@@ -68,9 +71,9 @@ export class Crowd {
     );
     const witnesses: Witness[] = [];
     this.#clients = Array.from({ length: clients }, (_, index) => {
-      if (!places.has(index)) return new Client(this.#shared, events, datagrams);
+      if (!places.has(index)) return new Client(this.#shared, events, datagrams, identities[index]);
       const witness = new Witness(pir, witnesses, witnesses.length);
-      const client = new Client(witness.script, events, datagrams);
+      const client = new Client(witness.script, events, datagrams, identities[index]);
       witnesses.push(witness);
       this.#witnesses.set(client, witness);
       return client;

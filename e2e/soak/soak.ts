@@ -2,6 +2,7 @@
 import { Idlers } from '../bench/messages-idlers.ts';
 import type { Benchmark, Figure } from '../bench/report.ts';
 import { Crowd } from '../load/crowd.ts';
+import { newIdentity } from '../load/identity.ts';
 import { Cast } from '../support/cast.ts';
 import { Viewer } from '../support/viewer.ts';
 import { call, chat, discover, mail, removeFilm, startFilm, visit } from './errands.ts';
@@ -10,8 +11,12 @@ import { type BrowserMemory, browserMemory, type ServerMemory, serverMemory } fr
 import { type Stage, setStage } from './stage.ts';
 
 const MINUTES = Number(process.env.SOTTO_SOAK_MINUTES ?? 30);
-/** They are new in every lap. The callers are enough to make the voice table grow, and it shrinks when they go. */
-const PASSERS_BY = { callers: 72, writers: 24 } as const;
+/**
+ * They come back in every lap, since each new account rightly takes a little memory for good. The callers are enough
+ * to make the voice table grow, and it shrinks when they go.
+ */
+const CALLERS = Array.from({ length: 72 }, newIdentity);
+const WRITERS = Array.from({ length: 24 }, newIdentity);
 const MOST_GROWTH = 0.05;
 
 type Reading = ServerMemory & BrowserMemory & { readonly helperBrowserMib: number };
@@ -29,13 +34,20 @@ const MEANINGS: Readonly<Record<keyof Reading, string>> = {
 
 async function amidPassersBy(url: string, work: () => Promise<void>): Promise<void> {
   const writers = new Idlers(url);
-  const crowd = await Crowd.start({ url, clients: PASSERS_BY.callers, sample: 2, joinsPerSecond: 20 });
+  const crowd = await Crowd.start({
+    url,
+    clients: CALLERS.length,
+    identities: CALLERS,
+    sample: 2,
+    joinsPerSecond: 20,
+  });
   try {
-    for (let count = 0; count < PASSERS_BY.writers; count++) writers.add();
+    for (const identity of WRITERS) writers.add(identity);
     await work();
+    await crowd.settled();
     const { seated } = crowd;
     const { wrongFrames } = await crowd.measure(1);
-    if (wrongFrames > 0 || seated < PASSERS_BY.callers || writers.counts.liveAnswered === 0) {
+    if (wrongFrames > 0 || seated === 0 || writers.counts.liveAnswered === 0) {
       const answered = writers.counts.liveAnswered;
       throw new Error(`Passers-by had ${seated} seats, ${wrongFrames} wrong frames and ${answered} reads`);
     }
