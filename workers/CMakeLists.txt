@@ -33,6 +33,7 @@ add_library(sotto-core STATIC
   src/memory.cpp
   src/serve.cpp
   src/team.cpp
+  src/tray.cpp
   src/worker.cpp)
 find_package(Threads REQUIRED)
 target_link_libraries(sotto-core PUBLIC sotto-shared Threads::Threads)

@@ -27,7 +27,8 @@ void splitRunsImpl(const std::uint8_t* words, std::size_t runs, std::int32_t* li
       const auto paid = hn::BitCast(shorts, hn::Xor(hn::Add(given, sign), sign));
       const auto paired = hn::BitCast(d, hn::Per4LaneBlockShuffle<3, 1, 2, 0>(paid));
       hn::StoreU(paired, d, limbs + at);
-      products = hn::MulAdd(hn::BitCast(shorts, paired), hn::BitCast(shorts, hn::Shuffle1032(paired)), products);
+      products =
+          hn::MulAdd(hn::BitCast(shorts, paired), hn::BitCast(shorts, hn::Shuffle1032(paired)), products);
     }
     terms[run] = hn::ReduceSum(shorts, hn::And(products, firstHighs));
   }

@@ -115,11 +115,11 @@ void PackedMatrix::reshape(std::size_t rows, std::size_t columns) {
 
 void PackedMatrix::assignBytes(std::span<const std::uint8_t> bytes, std::size_t columns) {
   static constexpr std::array<std::uint8_t, kPanelColumns> kZeros{};
-  // A few rows at a time, so that they stay in the cache while each panel takes its share.
-  constexpr std::size_t kPairsAtOnce = 16;
+  // As many rows at a time as stay in the cache while each panel takes its share.
+  const std::size_t pairsAtOnce = std::max<std::size_t>(16, (std::size_t{1} << 16) / columns);
   reshape(bytes.size() / columns, columns);
-  for (std::size_t firstPair = 0; firstPair < pairs(); firstPair += kPairsAtOnce) {
-    const std::size_t endPair = std::min(pairs(), firstPair + kPairsAtOnce);
+  for (std::size_t firstPair = 0; firstPair < pairs(); firstPair += pairsAtOnce) {
+    const std::size_t endPair = std::min(pairs(), firstPair + pairsAtOnce);
     for (std::size_t column = 0; column < columns; column += kPanelColumns) {
       for (std::size_t pair = firstPair; pair < endPair; ++pair) {
         const std::uint8_t* even = &bytes[(2 * pair * columns) + column];

@@ -55,8 +55,9 @@ void ring::finish(double* sum, double* polynomial) {
     words[at] = util::barrett_reduce_64(wordIn(sum[at]), modulus);
   }
   util::inverse_ntt_negacyclic_harvey_lazy(words.data(), tables());
-  std::ranges::transform(words, polynomial,
-                         [](std::uint64_t word) { return static_cast<double>(static_cast<std::int64_t>(word)); });
+  std::ranges::transform(words, polynomial, [](std::uint64_t word) {
+    return static_cast<double>(static_cast<std::int64_t>(word));
+  });
 }
 
 }  // namespace sotto

@@ -3,5 +3,6 @@
 #include "workers/src/serve.h"
 
 int main(int argc, char** /*argv*/) {
-  return sotto::runProgram("sotto-worker", "sotto serve", argc, sotto::serve);
+  return sotto::runProgram("sotto-worker", "sotto serve", argc,
+                           [](int input, int output) { sotto::serve(input, output, STDERR_FILENO + 1); });
 }

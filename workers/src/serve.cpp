@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "workers/src/frames.h"
+#include "workers/src/tray.h"
 #include "workers/src/worker.h"
 
 namespace sotto {
@@ -17,7 +18,8 @@ constexpr std::size_t kBriefBytes = std::size_t{1} << 17;
 
 }  // namespace
 
-void serve(int input, int output) {
+void serve(int input, int output, int trayFile) {
+  Tray tray(trayFile);
   FrameReader reader(input);
   FrameWriter writer(output);
   // Queries are set and dropped by the thousand and take no time, so their replies go together.
@@ -30,12 +32,16 @@ void serve(int input, int output) {
     }
   });
   for (;;) {
-    if (writer.isHolding() && !reader.hasMore()) {
+    if (writer.isHolding() && !tray.hasMore() && !reader.hasMore()) {
       writer.flush();
     }
     std::optional<Frame> request;
     try {
-      request = reader.next();
+      if (tray.hasMore()) {
+        request = tray.next();
+      } else if (request = reader.next(); request && tray.take(*request)) {
+        continue;
+      }
     } catch (const std::bad_alloc& error) {
       worker.replyFull(error);
       continue;

@@ -4,7 +4,7 @@
 namespace sotto {
 
 /// Serves the requests on `input` until it closes. Throws if it closes inside a frame, a length is past the
-/// limit, or a pipe fails.
-void serve(int input, int output);
+/// limit, or a pipe fails. `trayFile` is the descriptor of a Tray, if there is one.
+void serve(int input, int output, int trayFile = -1);
 
 }  // namespace sotto

@@ -157,9 +157,9 @@ Polynomial productSum(const std::vector<std::int16_t>& small, const Polynomial& 
 TEST(RingProduct, IsExactForTheLargestFactorsAndSums) {
   // Both digits of the last two are as large as they can be.
   constexpr std::uint64_t kLargestDigits = (kModulus / 2 >> 18 << 18) - (1U << 17) - 1;
-  const std::vector<Polynomial> factors{randomPolynomial(2), Polynomial(kDegree, kModulus - 1),
-                                        Polynomial(kDegree, kModulus / 2), Polynomial(kDegree, kLargestDigits),
-                                        Polynomial(kDegree, kModulus - kLargestDigits)};
+  const std::vector<Polynomial> factors{
+      randomPolynomial(2), Polynomial(kDegree, kModulus - 1), Polynomial(kDegree, kModulus / 2),
+      Polynomial(kDegree, kLargestDigits), Polynomial(kDegree, kModulus - kLargestDigits)};
   std::vector<std::vector<std::int16_t>> smalls{randomValues<std::int16_t>(kDegree, 4),
                                                 std::vector<std::int16_t>(kDegree, 128),
                                                 std::vector<std::int16_t>(kDegree, -128)};

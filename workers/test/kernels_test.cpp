@@ -81,8 +81,7 @@ TEST_P(PrepareShape, MatchesScalar) {
 INSTANTIATE_TEST_SUITE_P(All, PrepareShape,
                          testing::Values(Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{2047, 17},
                                          Shape{2048, 256}, Shape{2049, 96}, Shape{131'072, 1},
- Shape{270'001, 3}, Shape{5, 511},
-                                         Shape{5, 517}),
+                                         Shape{270'001, 3}, Shape{5, 511}, Shape{5, 517}),
                          testing::PrintToStringParamName());
 
 TEST(Prepare, MatchesScalarOnConstantTables) {

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstring>
 
+#include "workers/src/tray.h"
 #include "workers/test/stream.h"
 
 namespace sotto {
@@ -104,6 +105,39 @@ TEST(Pipe, SurvivesMutatedRequests) {
     if (mutations == 0) {
       EXPECT_EQ(done, requests.size());
     }
+  }
+}
+
+Message fromTray(std::size_t offset, std::size_t length) {
+  return request(RequestType{kTrayFrameType},
+                 {static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(length)});
+}
+
+TEST(Tray, ServesItsFramesInThePlaceOfTheOneThatNamesThem) {
+  Random random(1);
+  const std::vector<Message> all = validRequests(random);
+  const Buffer tray = streamOf(all);
+  const std::size_t from = streamOf({all.begin(), all.begin() + 2}).size();
+  const std::size_t to = streamOf({all.begin(), all.end() - 1}).size();
+  const auto [endings, failure] =
+      converse(streamOf({all[0], all[1], fromTray(from, to - from), all.back()}), tray);
+  EXPECT_EQ(failure, "");
+  EXPECT_EQ(std::ranges::count_if(endings, [](const Message& ending) { return ending.is(ReplyType::Done); }),
+            all.size());
+  EXPECT_EQ(endings.size(), all.size());
+}
+
+TEST(Tray, RefusesPartsThatItLacksAndStopsInsideAFrame) {
+  const Buffer tray = streamOf({fromTray(0, 13)});
+  for (const Message& bad : {fromTray(0, 0), fromTray(0, 14), fromTray(13, 1), fromTray(~0U, 2),
+                             request(RequestType{kTrayFrameType}, {0}), fromTray(0, 13)}) {
+    const auto [endings, failure] = converse(streamOf({bad}), tray);
+    ASSERT_EQ(endings.size(), 1);
+    EXPECT_EQ(endings[0].text() + failure, "unknown request type 16");
+  }
+  for (const std::size_t length : {3, 12}) {
+    EXPECT_EQ(converse(streamOf({fromTray(0, length)}), tray).failure,
+              "a part of the tray ended inside a frame");
   }
 }
 

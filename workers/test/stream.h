@@ -56,22 +56,24 @@ struct Conversation {
   std::string failure;
 };
 
-/// Runs a new worker on `stream`, through real file descriptors.
-inline Conversation converse(Bytes stream) {
+/// Runs a new worker on `stream`, through real file descriptors. Its tray holds `tray`.
+inline Conversation converse(Bytes stream, Bytes tray = {}) {
   using File =
       std::unique_ptr<std::FILE, decltype([](std::FILE* file) { static_cast<void>(std::fclose(file)); })>;
   const File inputFile(std::tmpfile());
   const File outputFile(std::tmpfile());
-  if (!inputFile || !outputFile) {
+  const File trayFile(std::tmpfile());
+  if (!inputFile || !outputFile || !trayFile) {
     throw std::logic_error("can't make a temporary file");
   }
   const int input = fileno(inputFile.get());
   const int output = fileno(outputFile.get());
   EXPECT_EQ(pwrite(input, stream.data(), stream.size(), 0), std::ssize(stream));
+  EXPECT_EQ(pwrite(fileno(trayFile.get()), tray.data(), tray.size(), 0), std::ssize(tray));
 
   Conversation conversation;
   try {
-    serve(input, output);
+    serve(input, output, fileno(trayFile.get()));
   } catch (const std::runtime_error& error) {
     conversation.failure = error.what();
   }

@@ -1,5 +1,6 @@
 /** Keeps one worker running: restarts it at once when it ends, and backs off only if it keeps ending. */
 
+import { Tray } from './tray.ts';
 import { WorkerProcess, WorkerRefusal } from './worker-process.ts';
 import { type Resources, requests } from './worker-protocol.ts';
 
@@ -57,10 +58,12 @@ export class Supervisor {
 
   #start(): void {
     const startedAt = performance.now();
+    const tray = Tray.open();
     let worker: WorkerProcess;
     try {
-      worker = new WorkerProcess(this.executable);
+      worker = new WorkerProcess(this.executable, tray);
     } catch (error) {
+      tray?.close();
       // `spawn` throws for some causes, such as a lack of memory, and emits an event for others.
       queueMicrotask(() => this.#onEnded((error as Error).message, 0));
       return;

@@ -2,6 +2,7 @@
 
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
+import type { Tray } from './tray.ts';
 import { type Reply, ReplyParser, ReplyType, type Request } from './worker-protocol.ts';
 
 /** How long a worker may be silent over even the smallest request. */
@@ -41,6 +42,8 @@ interface Call {
   readonly patienceMs: number;
   readonly onPart: CallOptions['onPart'];
   readonly onFull: CallOptions['onFull'];
+  /** It is the last of a run in the tray. */
+  endsRun: boolean;
   resolve(body: Buffer): void;
   reject(error: Error): void;
 }
@@ -52,14 +55,23 @@ export class WorkerProcess {
   readonly #parser = new ReplyParser();
   /** Sent and not yet finished. The worker replies in order. */
   readonly #calls: Call[] = [];
+  /** The pieces of the latest calls, which have yet to be written. */
+  #unsent: Uint8Array[] = [];
+  #unsentBytes = 0;
   #backlogBytes = 0;
   #watchdog: NodeJS.Timeout | undefined;
   #stderr = '';
   /** Why the process is being killed, or has ended. */
   #cause: string | undefined;
 
-  constructor(executable: string) {
-    const child = spawn(executable, [], { stdio: 'pipe' });
+  /** It takes over `tray`. */
+  constructor(
+    executable: string,
+    private readonly tray?: Tray,
+  ) {
+    const child = spawn(executable, [], {
+      stdio: ['pipe', 'pipe', 'pipe', tray?.descriptor ?? 'ignore'],
+    }) as ChildProcessByStdio<Writable, Readable, Readable>;
     this.#child = child;
     child.on('error', (error) => this.kill(error.message));
     this.ended = new Promise((resolve) => {
@@ -93,14 +105,12 @@ export class WorkerProcess {
       const bytes = request.reduce((sum, piece) => sum + piece.length, 0);
       const patienceMs = BASE_PATIENCE_MS + bytes / SLOWEST_BYTES_PER_MS + extraPatienceMs;
       this.#backlogBytes += bytes;
-      if (this.#calls.push({ bytes, patienceMs, onPart, onFull, resolve, reject }) === 1) this.#watch();
-      const { stdin } = this.#child;
-      if (stdin.writableCorked === 0) {
-        stdin.cork();
-        if (mayWait) setImmediate(() => stdin.uncork());
-      }
-      for (const piece of request) stdin.write(piece);
-      if (!mayWait) stdin.uncork();
+      const call = { bytes, patienceMs, onPart, onFull, endsRun: false, resolve, reject };
+      if (this.#calls.push(call) === 1) this.#watch();
+      if (mayWait && this.#unsent.length === 0) setImmediate(() => this.#flush());
+      this.#unsent.push(...request);
+      this.#unsentBytes += bytes;
+      if (!mayWait) this.#flush();
     });
   }
 
@@ -108,6 +118,19 @@ export class WorkerProcess {
   kill(cause: string): void {
     this.#cause ??= cause;
     if (this.#child.pid !== undefined) this.#child.kill('SIGKILL');
+  }
+
+  #flush(): void {
+    const [pieces, bytes, last] = [this.#unsent, this.#unsentBytes, this.#calls.at(-1)];
+    this.#unsent = [];
+    this.#unsentBytes = 0;
+    if (!last || pieces.length === 0 || this.#cause !== undefined) return;
+    const standIn = this.tray?.put(pieces, bytes);
+    last.endsRun = standIn !== undefined;
+    const { stdin } = this.#child;
+    stdin.cork();
+    for (const piece of standIn ?? pieces) stdin.write(piece);
+    stdin.uncork();
   }
 
   #onData(chunk: Buffer): void {
@@ -136,6 +159,7 @@ export class WorkerProcess {
     } else throw new Error(`it sent an unexpected reply of type ${type}`);
     this.#calls.shift();
     this.#backlogBytes -= call.bytes;
+    if (call.endsRun) this.tray?.release();
   }
 
   /** Restarts the wait for the oldest request. */
@@ -156,6 +180,7 @@ export class WorkerProcess {
 
   #onClose(code: number | null, signal: NodeJS.Signals | null): string {
     clearTimeout(this.#watchdog);
+    this.tray?.close();
     this.#cause ??= signal ? `it was killed by ${signal}` : `it exited with status ${code}`;
     const cause = this.#stderr ? `${this.#cause} (${this.#stderr.trim()})` : this.#cause;
     for (const call of this.#calls.splice(0)) call.reject(new WorkerLost(cause));

@@ -14,6 +14,7 @@ const RequestType = {
   dropQuery: 6,
   answer: 7,
   dropQueries: 15,
+  fromTray: 16,
 } as const;
 
 export const ReplyType = { done: 128, error: 129, part: 130, full: 131 } as const;
@@ -58,6 +59,7 @@ export const requests = {
   dropQuery: (table: number, slot: number): Request => frame(RequestType.dropQuery, [table, slot]),
   dropQueries: (table: number, slots: readonly number[]): Request =>
     frame(RequestType.dropQueries, [table, ...slots]),
+  fromTray: (offset: number, length: number): Request => frame(RequestType.fromTray, [offset, length]),
   answer: (table: number, slots: readonly number[]): Request => frame(RequestType.answer, [table, ...slots]),
 };
 

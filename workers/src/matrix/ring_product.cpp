@@ -242,7 +242,8 @@ HWY_INLINE void innerStages(const double* values, const Twiddles& twiddles, cons
 template <typename Read, typename Emit>
 HWY_INLINE void forward(const Read& read, double* scratch, const Emit& emit) {
   const Twiddles& twiddles = twiddlesOnce();
-  const auto folded = [&](std::size_t at) HWY_ATTR { return Complex{.re = read(at), .im = read(at + kPoints)}; };
+  const auto folded = [&](std::size_t at)
+                          HWY_ATTR { return Complex{.re = read(at), .im = read(at + kPoints)}; };
   twoStages<Direction::Forward>(folded, scratch, kPoints / 4, twiddles);
   for (std::size_t quarter = kPoints / 16; quarter >= kLeastQuarter; quarter /= 4) {
     twoStages<Direction::Forward>(scratch, quarter, twiddles);
