@@ -1,15 +1,16 @@
 /** The server's configuration: checked once, with errors that name the setting, and then trusted everywhere. */
-import { readFileSync } from 'node:fs';
-import { BlockList, isIP } from 'node:net';
+
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { checkPlan, PlanError, PROFILES, type Profile } from '@sotto/shared/plan';
 import type { z } from 'zod';
+import { isLoopback } from './addresses.ts';
 import type { DiscoveryConfig } from './discovery/config.ts';
 import { type VerificationConfig, verificationConfig } from './discovery/verification/config.ts';
-import { messageOf, OperatorError } from './errors.ts';
-import { type MailConfig, mailConfig, relayConfig } from './mail-config.ts';
+import { OperatorError } from './errors.ts';
+import { type MailConfig, mailConfig, relayConfig } from './mail/config.ts';
 import type { RelayConfig } from './relay.ts';
+import { bothOrNeither, type Label, needs, readSecret } from './setting-checks.ts';
 import {
   type CheckedSettings,
   DEFAULTS,
@@ -21,7 +22,7 @@ import {
 } from './settings.ts';
 import { type VideoConfig, videoConfig } from './video/config.ts';
 
-export { DEFAULTS, LOG_LEVELS, type Settings } from './settings.ts';
+export { DEFAULTS, type Settings } from './settings.ts';
 
 export type TlsSource =
   | { readonly kind: 'none' }
@@ -91,7 +92,6 @@ export interface Config {
 
 /** What to call a setting that did not come from its flag, such as `SOTTO_PORT`. */
 export type Labels = Partial<Record<SettingName, string>>;
-type Label = (name: SettingName) => string;
 
 const labelFrom =
   (labels: Labels): Label =>
@@ -125,8 +125,7 @@ export function readConfig(input: Settings, labels: Labels = {}): Config {
   const host = given.host ?? (given.lan ? '0.0.0.0' : '127.0.0.1');
   if (given.lan && isLoopback(host))
     throw new OperatorError(`${label('lan')} can't be reached on ${label('host')} ${host}`);
-  if (given.metricsHost && given.metricsPort === undefined)
-    throw new OperatorError(`${label('metricsHost')} needs ${label('metricsPort')}`);
+  needs(given, label, 'metricsHost', 'metricsPort');
   return {
     port: given.port,
     host,
@@ -147,15 +146,15 @@ export function readConfig(input: Settings, labels: Labels = {}): Config {
     workers: given.workers,
     threads: given.threads ?? Math.min(Math.ceil(availableParallelism() / given.workers), MAX_THREADS),
     workerMemoryMib: given.workerMemoryMib,
-    mail: mailConfig(given, host, { label, readSecret, isLoopback }),
-    relay: relayConfig(given, { label, readSecret, isLoopback }),
+    mail: mailConfig(given, host, label),
+    relay: relayConfig(given, label),
     discovery: {
       suite: given.discoverySuite,
       quota: given.discoveryQuota,
       refillPerDay: given.discoveryRefill,
       rotateDays: given.discoveryRotateDays,
     },
-    verification: verificationConfig(given, { label, readSecret, isLoopback }),
+    verification: verificationConfig(given, label),
     nats: natsConfig(given, label),
     registration: given.registration,
     trustedProxies: given.trustedProxies,
@@ -184,11 +183,6 @@ export function profileOf(given: CheckedSettings, labels: Labels = {}): Profile 
     mailboxBytes: given.mailboxBytes ?? base.mailboxBytes,
     channels: given.channels ?? base.channels,
   };
-}
-
-function bothOrNeither(given: CheckedSettings, label: Label, one: SettingName, other: SettingName): void {
-  if (Boolean(given[one]) !== Boolean(given[other]))
-    throw new OperatorError(`${label(one)} and ${label(other)} must be given together`);
 }
 
 function tlsSource(given: CheckedSettings, label: Label): TlsSource {
@@ -239,17 +233,6 @@ function natsConfig(given: CheckedSettings, label: Label): NatsConfig | undefine
   };
 }
 
-/** It is in a file, since anyone on the machine can read a command line. */
-function readSecret(path: string, setting: string): string {
-  try {
-    const secret = readFileSync(path, 'utf8').trim();
-    if (secret) return secret;
-  } catch (error) {
-    throw new OperatorError(`can't read ${setting}: ${messageOf(error)}`);
-  }
-  throw new OperatorError(`${setting} ${path} is empty`);
-}
-
 function describe(issue: z.core.$ZodIssue, label: Label): string {
   if (issue.path.length === 0) return issue.message;
   const input = typeof issue.input === 'object' ? JSON.stringify(issue.input) : `"${String(issue.input)}"`;
@@ -258,13 +241,4 @@ function describe(issue: z.core.$ZodIssue, label: Label): string {
   if (['nats', 'mailRelay', 'mailImap', 'smsWebhook'].includes(name))
     return `${label(name)} ${issue.message}`;
   return `${label(name)} ${issue.message}, but is ${input.replace(/[^"/]*@/g, '…@')}`;
-}
-
-const loopback = new BlockList();
-loopback.addSubnet('127.0.0.0', 8);
-loopback.addAddress('::1', 'ipv6');
-
-export function isLoopback(host: string): boolean {
-  const family = isIP(host);
-  return family === 0 ? host === 'localhost' : loopback.check(host, family === 6 ? 'ipv6' : 'ipv4');
 }

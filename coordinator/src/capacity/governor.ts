@@ -3,15 +3,16 @@
  * by how busy the ticks really are. That takes in what the model leaves out: TLS, helpers, the rest
  * of a cluster, and other programs on the machine. It does no IO and reads no clock.
  */
+
 import type { PirScheme } from '@sotto/shared/pir';
 import { PLAN_LIMITS, type Profile } from '@sotto/shared/plan';
+import { greatest } from '../greatest.ts';
 import {
   BUSY_SHARE,
   type Demand,
   fitsMemory,
   loadOf,
   type Machine,
-  mostUsers,
   type Speed,
   TABLE_FILL,
   totalDemand,
@@ -69,12 +70,12 @@ export class Governor {
     if (tableRows === this.#tableRows) return;
     this.#tableRows = tableRows;
     const { profile, maxRows, machine, minUsers = FEW_USERS[profile.scheme] } = this.#options;
-    const fitting = mostUsers(maxRows, (users) => fitsMemory(this.#demand(users), machine));
+    const fitting = greatest(maxRows, (users) => fitsMemory(this.#demand(users), machine));
     // The base of the model is generous, and must not close a small machine altogether.
     this.byMemory = Math.max(fitting, Math.min(maxRows, FEW_USERS.fastpir));
     this.floor = Math.min(minUsers, this.byMemory);
     this.bySpeed = this.#usersAt(1);
-    this.unbounded = mostUsers(PLAN_LIMITS.rows[1], (users) => this.#load(users) <= BUSY_SHARE);
+    this.unbounded = greatest(PLAN_LIMITS.rows[1], (users) => this.#load(users) <= BUSY_SHARE);
   }
 
   get limit(): number {
@@ -110,11 +111,11 @@ export class Governor {
       const { machine } = this.#options;
       return ratio * loadOf(demand, machine.cores) <= BUSY_SHARE && fitsMemory(demand, machine);
     };
-    return Math.max(FEW_CHANNELS, mostUsers(2 * this.byMemory, fits));
+    return Math.max(FEW_CHANNELS, greatest(2 * this.byMemory, fits));
   }
 
   #usersAt(ratio: number): number {
-    const users = mostUsers(this.byMemory, (each) => ratio * this.#load(each) <= BUSY_SHARE);
+    const users = greatest(this.byMemory, (each) => ratio * this.#load(each) <= BUSY_SHARE);
     return Math.max(this.floor, users);
   }
 

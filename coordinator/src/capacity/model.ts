@@ -171,14 +171,3 @@ export const loadOf = (
 export const fitsMemory = (demand: Demand, machine: Machine): boolean =>
   demand.workerBytes <= (7 / 8) * machine.workerBytes &&
   demand.workerBytes + demand.coordinatorBytes <= machine.memoryBytes;
-
-/** The most users, up to `most`, for which `fits` holds. It must hold for fewer whenever it holds for more. */
-export function mostUsers(most: number, fits: (users: number) => boolean): number {
-  let [low, high] = [0, most];
-  while (low < high) {
-    const middle = Math.ceil((low + high) / 2);
-    if (fits(middle)) low = middle;
-    else high = middle - 1;
-  }
-  return low;
-}

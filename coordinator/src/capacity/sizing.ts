@@ -1,11 +1,12 @@
 /** Projects what a service of any size needs: how many coordinators, and the cores, memory and bandwidth of each. */
+
 import { PLAN_LIMITS, type Profile } from '@sotto/shared/plan';
+import { greatest } from '../greatest.ts';
 import {
   BUSY_SHARE,
   callsDemand,
   type Demand,
   messagesDemand,
-  mostUsers,
   type Speed,
   TABLE_FILL,
   totalDemand,
@@ -45,7 +46,7 @@ export function sizeFor({ profile, messageRoundMs, users, datagrams }: Audience,
     dataChannels: datagrams ? local : 0,
     rows,
   });
-  const perLoop = mostUsers(users, (local) => totalDemand(at(local), speed).loopCores <= BUSY_SHARE);
+  const perLoop = greatest(users, (local) => totalDemand(at(local), speed).loopCores <= BUSY_SHARE);
   const nodes = Math.ceil(users / Math.max(1, perLoop));
   const workload = at(Math.ceil(users / nodes));
   const total = totalDemand(workload, speed);

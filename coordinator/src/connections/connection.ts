@@ -1,6 +1,6 @@
 /** One client's connection: the proof of its key, and the limits that keep it from disturbing anyone else. */
-import { createPublicKey, randomBytes, verify } from 'node:crypto';
-import { FormatError } from '@sotto/shared/bytes';
+
+import { randomBytes } from 'node:crypto';
 import { RateLimit } from '@sotto/shared/rate-limit';
 import { clientFrames, serverFrames } from '@sotto/shared/wire/codec';
 import {
@@ -13,7 +13,14 @@ import {
 import { proofMessage } from '@sotto/shared/wire/proofs';
 import type { ServerKey } from '../storage/server-key.ts';
 import type { Member, Service } from './service.ts';
-import { lendTo, Rejection, type ServerTransport, type ServerTransportListener } from './transport.ts';
+import { isSignedBy } from './signatures.ts';
+import {
+  lendTo,
+  Rejection,
+  rejectionFor,
+  type ServerTransport,
+  type ServerTransportListener,
+} from './transport.ts';
 
 export const CONNECTION_LIMITS = {
   /** To prove a key. From then on the service says how long a client may be silent. */
@@ -166,7 +173,7 @@ export class Connection implements ServerTransportListener {
         `expected protocol version ${PROTOCOL_VERSION}, got ${frame.version}`,
       );
     }
-    if (!proves(frame, proofMessage('client', this.#hello, frame))) {
+    if (!isSignedBy(frame.accountKey, proofMessage('client', this.#hello, frame), frame.signature)) {
       throw new Rejection(CLOSE.unauthorized, 'the signature does not prove the account key');
     }
     const proof = this.#context.serverKey.sign(proofMessage('server', this.#hello, frame));
@@ -189,23 +196,8 @@ export class Connection implements ServerTransportListener {
       }
       handle(nowMs);
     } catch (error) {
-      if (error instanceof Rejection) this.close(error.code, error.message);
-      else if (error instanceof FormatError) this.close(CLOSE.badFrame, error.message);
-      else {
-        this.#context.crashed(error);
-        this.close(CLOSE.internal, 'the server had an internal error');
-      }
+      const { code, message } = rejectionFor(error, (cause) => this.#context.crashed(cause));
+      this.close(code, message);
     }
   }
-}
-
-/** Node's own Ed25519 is some twenty times faster than the client's, which counts when everyone reconnects. */
-function proves({ accountKey, signature }: FrameOf<'auth'>, message: Uint8Array): boolean {
-  const x = Buffer.from(accountKey).toString('base64url');
-  return verify(
-    null,
-    message,
-    createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x }, format: 'jwk' }),
-    signature,
-  );
 }

@@ -2,10 +2,12 @@
  * All connections to one service, and the limits on them together: who gets a place, how many may be proving a key,
  * and how much may be unsent. It does no IO and keeps no time of its own, so simulations run it too.
  */
+
 import { CLOSE } from '@sotto/shared/wire/frames';
 import type { Admission } from '../capacity/admission.ts';
 import { UNSENT_BYTES_PER_USER } from '../capacity/model.ts';
 import type { Place } from '../capacity/places.ts';
+import { toHex } from '../hex.ts';
 import { type Accounts, disabledRejection } from '../storage/accounts.ts';
 import type { ServerKey } from '../storage/server-key.ts';
 import { Connection, type ConnectionContext } from './connection.ts';
@@ -124,7 +126,7 @@ export class Hub {
   #signIn(accountKey: Uint8Array, proof: Uint8Array, connection: Connection): Member {
     const { accounts, admission, line, service } = this.#options;
     accounts.admit(accountKey);
-    const account = hexOf(accountKey);
+    const account = toHex(accountKey);
     // Before the account's older connection ends, so that its place passes to this one.
     const place = admission?.take(account, line && (() => line.claimPriority(accountKey)));
     if (admission && !place) throw new Rejection(CLOSE.full, 'the server is full');
@@ -138,7 +140,7 @@ export class Hub {
   }
 
   #dismiss(accountKey: Uint8Array, code: number, reason: string): void {
-    const account = hexOf(accountKey);
+    const account = toHex(accountKey);
     for (const [connection, visit] of this.#connections) {
       if (visit?.account === account) connection.close(code, reason);
     }
@@ -175,5 +177,3 @@ export class Hub {
     };
   }
 }
-
-const hexOf = (key: Uint8Array): string => Buffer.from(key).toString('hex');

@@ -1,4 +1,5 @@
-/** Counts open connections by where they come from, so that one host can't take every row. */
+/** Counts connections and requests by where they come from, so that one host can't take all there is. */
+import { RateLimit } from '@sotto/shared/rate-limit';
 import ipaddr from 'ipaddr.js';
 
 /** Some proxies write a port after the address. */
@@ -37,5 +38,28 @@ export class Origins {
       if (left > 0) this.#open.set(network, left);
       else this.#open.delete(network);
     };
+  }
+}
+
+/** A rate limit for each of the `remembered` networks that were heard last. */
+export class NetworkRates {
+  /** The least recently heard comes first. */
+  readonly #rates = new Map<string, RateLimit>();
+
+  constructor(
+    private readonly costMs: number,
+    private readonly burstMs: number,
+    private readonly remembered: number,
+  ) {}
+
+  /** Loopback, which has no network, has no limit. */
+  take(network: string | undefined, nowMs: number): boolean {
+    if (network === undefined) return true;
+    const rate = this.#rates.get(network) ?? new RateLimit(this.costMs, this.burstMs);
+    this.#rates.delete(network);
+    this.#rates.set(network, rate);
+    const [oldest = ''] = this.#rates.keys();
+    if (this.#rates.size > this.remembered) this.#rates.delete(oldest);
+    return rate.take(nowMs);
   }
 }

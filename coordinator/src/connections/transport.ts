@@ -1,5 +1,6 @@
 /** What the coordinator needs of a way to reach a client. It allows for lossy frames being lost. */
-import type { Delivery } from '@sotto/shared/wire/frames';
+import { FormatError } from '@sotto/shared/bytes';
+import { CLOSE, type Delivery } from '@sotto/shared/wire/frames';
 
 export interface ServerTransport {
   /** Where the client is, as limits are counted. Absent for loopback. */
@@ -36,4 +37,12 @@ export class Rejection extends Error {
     super(reason);
     this.code = code;
   }
+}
+
+/** How a connection ends after `error`. One that is no fault of the client's also goes to `crashed`. */
+export function rejectionFor(error: unknown, crashed: (error: unknown) => void): Rejection {
+  if (error instanceof Rejection) return error;
+  if (error instanceof FormatError) return new Rejection(CLOSE.badFrame, error.message);
+  crashed(error);
+  return new Rejection(CLOSE.internal, 'the server had an internal error');
 }

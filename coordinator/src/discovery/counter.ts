@@ -1,10 +1,17 @@
 /** Takes the discovery sockets, and bounds what they can hold: in number, in bytes and in time. */
+
 import { FormatError } from '@sotto/shared/bytes';
 import { discoveryRequests } from '@sotto/shared/discovery/frames';
 import { Assembler, piecesOf } from '@sotto/shared/discovery/pieces';
 import { RateLimit } from '@sotto/shared/rate-limit';
 import { CLOSE } from '@sotto/shared/wire/frames';
-import { Rejection, type ServerTransport, type ServerTransportListener } from '../connections/transport.ts';
+import {
+  Rejection,
+  rejectionFor,
+  type ServerTransport,
+  type ServerTransportListener,
+} from '../connections/transport.ts';
+import { toHex } from '../hex.ts';
 import { Check, type CheckOptions } from './check.ts';
 
 /** Accounts that are checking on one node. Each has one connection. */
@@ -46,12 +53,10 @@ export class Counter {
       if (leave()) transport.close(code, reason);
     };
     const fail = (error: unknown): void => {
-      if (error instanceof Rejection) end(error.code, error.message);
-      else if (error instanceof FormatError) end(CLOSE.badFrame, error.message);
-      else if (this.#all.has(end)) {
-        crashed(error);
-        end(CLOSE.internal, 'the server had an internal error');
-      }
+      // Once the connection has ended, what it had under way is expected to fail.
+      if (!this.#all.has(end)) return;
+      const { code, message } = rejectionFor(error, crashed);
+      end(code, message);
     };
     const expire = (): void => {
       // A slow link may still be taking the filter.
@@ -67,7 +72,7 @@ export class Counter {
     };
 
     const check = new Check(this.#options, (key) => {
-      account = Buffer.from(key).toString('hex');
+      account = toHex(key);
       this.#seat(account, end);
       clearTimeout(timer);
       timer = setTimeout(expire, PATIENCE_MS.known);
@@ -106,7 +111,7 @@ export class Counter {
   }
 
   dismiss(account: Uint8Array): void {
-    this.#byAccount.get(Buffer.from(account).toString('hex'))?.(CLOSE.unauthorized, 'the account is gone');
+    this.#byAccount.get(toHex(account))?.(CLOSE.unauthorized, 'the account is gone');
   }
 
   shutDown(): void {

@@ -2,9 +2,11 @@
  * The PRF's keys, each with its edition. A new key is begun, filled with every entry's value a few hundred at a time,
  * and takes over with the last of them. The old one serves until then.
  */
+
 import { ByteReader, pack, u32, u48 } from '@sotto/shared/bytes';
 import { type PrfSuite, VALUE_BYTES } from '@sotto/shared/discovery/prf';
 import { chunks } from '@sotto/shared/wire/formats';
+import { toHex } from '../hex.ts';
 import type { Journal } from '../storage/journal.ts';
 import { registerJson } from '../storage/json-changes.ts';
 import { Edition } from './edition.ts';
@@ -94,7 +96,7 @@ export class Epochs {
   begin(suite: PrfSuite, seed: Uint8Array, nowMs: number): Promise<void> {
     const after = this.#current?.epoch ?? 0;
     const epoch = Math.max(after + 1, Math.floor(nowMs / 1000));
-    return this.#begin({ after, epoch, suite, seed: Buffer.from(seed).toString('hex') });
+    return this.#begin({ after, epoch, suite, seed: toHex(seed) });
   }
 
   unfilled({ filledTo }: Epoch, most: number): EntryRow[] {

@@ -1,4 +1,5 @@
 /** The cost model: how large a slice a helper can return in time, and what that saves the server. */
+
 import { MAX_PAYLOAD_BYTES } from '@sotto/shared/helpers/frames';
 import {
   bytesPerMs,
@@ -11,6 +12,7 @@ import {
   seatBytes,
 } from '@sotto/shared/helpers/terms';
 import { pirSizes } from '@sotto/shared/pir';
+import { greatest } from '../greatest.ts';
 
 /** The rows that Prepare puts before a table's own, and so the words of a query's key. */
 export const KEY_ROWS: number = pirSizes('matrix', { rows: 1, width: 1 }).keyBytes / 4;
@@ -93,17 +95,6 @@ export function turnaroundMs(offer: Offer, stripe: Stripe, seats: number, loads:
     resultBytesOf(stripe, seats) / rate +
     RELEASE_SLACK_MS
   );
-}
-
-/** The greatest whole number up to `most` that fits, or 0. */
-export function greatest(most: number, fits: (count: number) => boolean): number {
-  let low = 0;
-  for (let high = Math.floor(most); low < high; ) {
-    const middle = Math.ceil((low + high) / 2);
-    if (fits(middle)) low = middle;
-    else high = middle - 1;
-  }
-  return low;
 }
 
 /** Other work only ever adds to a timing, so this follows the best of late, and creeps up if that gets worse. */

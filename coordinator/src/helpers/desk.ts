@@ -1,6 +1,6 @@
 /** Where helpers sign in, and are sent away. It does no IO and keeps no time of its own, so tests run it too. */
+
 import { randomBytes } from 'node:crypto';
-import { FormatError } from '@sotto/shared/bytes';
 import {
   fromHelper,
   HEARTBEAT_MS,
@@ -14,12 +14,18 @@ import type { Timers } from '@sotto/shared/helpers/outbox';
 import { checkOffer } from '@sotto/shared/helpers/terms';
 import { grantMessage, type Revocation, revocationMessage } from '@sotto/shared/helpers/token';
 import { CLOSE } from '@sotto/shared/wire/frames';
-import { Rejection, type ServerTransport, type ServerTransportListener } from '../connections/transport.ts';
+import { isSignedBy } from '../connections/signatures.ts';
+import {
+  Rejection,
+  rejectionFor,
+  type ServerTransport,
+  type ServerTransportListener,
+} from '../connections/transport.ts';
+import { toHex } from '../hex.ts';
 import type { Services } from '../services.ts';
 import { Latecomers } from './latecomers.ts';
 import { LendingMetrics } from './metrics.ts';
 import { Records } from './records.ts';
-import { isSignedBy } from './signatures.ts';
 import { type Line, Volunteer } from './volunteer.ts';
 
 export const EPOCH_MS = 120_000;
@@ -50,8 +56,6 @@ interface Visit extends Line {
   heardAtMs: number;
 }
 
-export const hex = (key: Uint8Array): string => Buffer.from(key).toString('hex');
-
 export class Desk {
   readonly volunteers: Set<Volunteer> = new Set();
   readonly records: Records;
@@ -71,10 +75,10 @@ export class Desk {
   ) {
     this.metrics = new LendingMetrics(services.metrics);
     this.records = new Records(services, (account) => this.#review(account));
-    services.accounts.onDisabled((key) => this.#review(hex(key)));
+    services.accounts.onDisabled((key) => this.#review(toHex(key)));
     services.accounts.onRemoved((key) => {
-      this.#review(hex(key));
-      this.records.forget(hex(key));
+      this.#review(toHex(key));
+      this.records.forget(toHex(key));
     });
     this.#cancelRound = timers.setTimer(REPORT_MS, () => this.#goRound());
     this.#savedAtMs = timers.nowMs();
@@ -111,12 +115,8 @@ export class Desk {
       try {
         if (this.#visits.has(visit)) handle();
       } catch (error) {
-        if (error instanceof Rejection) visit.close(error.code, error.message);
-        else if (error instanceof FormatError) visit.close(CLOSE.badFrame, error.message);
-        else {
-          crashed(error);
-          visit.close(CLOSE.internal, 'the server had an internal error');
-        }
+        const { code, message } = rejectionFor(error, crashed);
+        visit.close(code, message);
       }
     };
     this.#visits.add(visit);
@@ -158,8 +158,8 @@ export class Desk {
     if (accounts.find(accountKey) === undefined) return false;
     if (!isSignedBy(accountKey, revocationMessage(serverKey.publicKey, revocation), signature)) return false;
     if (untilMs > now() + CLOCK_SLACK_MS) return false;
-    if (untilMs > this.records.of(hex(accountKey)).revokedUntilMs)
-      await this.records.revoke(hex(accountKey), untilMs);
+    if (untilMs > this.records.of(toHex(accountKey)).revokedUntilMs)
+      await this.records.revoke(toHex(accountKey), untilMs);
     return true;
   }
 
@@ -195,7 +195,7 @@ export class Desk {
     }
     if (grant.issuedAtMs > now() + CLOCK_SLACK_MS)
       throw new Rejection(CLOSE.unauthorized, 'the token is from the future');
-    const account = hex(grant.accountKey);
+    const account = toHex(grant.accountKey);
     const refusal = this.#refusalOf(account, grant.issuedAtMs);
     if (refusal) throw refusal;
     const { helpers, helpersPerAccount } = DESK_LIMITS;

@@ -1,4 +1,5 @@
 /** Lending the work of private tables to volunteers. */
+
 import { FormatError } from '@sotto/shared/bytes';
 import { HELPER_CLOSE, HELPER_PATH, MAX_PIECE_BYTES, REVOKE_PATH } from '@sotto/shared/helpers/frames';
 import type { Timers } from '@sotto/shared/helpers/outbox';
@@ -8,10 +9,11 @@ import type { PirScheme } from '@sotto/shared/pir';
 import type { FastifyInstance } from 'fastify';
 import type { ServerTransport, ServerTransportListener } from '../connections/transport.ts';
 import { websocketRoute } from '../connections/websocket.ts';
+import { toHex } from '../hex.ts';
 import type { WorkerPool } from '../pir/pool.ts';
 import type { PrivateTable } from '../pir/private-table.ts';
 import type { Services } from '../services.ts';
-import { Desk, type DeskServices, hex } from './desk.ts';
+import { Desk, type DeskServices } from './desk.ts';
 import { Lender } from './lender.ts';
 import { nodeTimers } from './timers.ts';
 
@@ -66,7 +68,7 @@ export function startLending(
       };
       return pool.table(scheme, width, () => new Lender(desk, options));
     },
-    claimPriority: (accountKey) => config.helpers && desk.records.claimPriority(hex(accountKey)),
+    claimPriority: (accountKey) => config.helpers && desk.records.claimPriority(toHex(accountKey)),
     accept,
     async routes(app) {
       await app.register(websocketRoute, {

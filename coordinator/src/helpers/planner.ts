@@ -1,9 +1,10 @@
 /** Decides which helper holds how large a slice of one table, and what follows when it is late. */
+
 import { bytesPerMs, nominalMs, SLICE_LIMITS, seatBytes } from '@sotto/shared/helpers/terms';
 import { MAX_TABLE_WIDTH } from '@sotto/shared/pir';
+import { greatest } from '../greatest.ts';
 import {
   type Costs,
-  greatest,
   KEY_ROWS,
   overlap,
   processorMs,

@@ -1,7 +1,8 @@
 /** Limits who is given a slot. A slot lasts until its account is deleted, so one address must not use them all up. */
+
 import { ROW_BYTES } from '@sotto/shared/messages/plan';
-import { RateLimit } from '@sotto/shared/rate-limit';
 import { CLOSE } from '@sotto/shared/wire/frames';
+import { NetworkRates } from '../connections/origins.ts';
 import { Rejection } from '../connections/transport.ts';
 
 /** For each network: this many at once, and then one in this time. */
@@ -15,8 +16,7 @@ export const noSlot = (): Rejection => new Rejection(CLOSE.full, 'the server has
 
 export class NewSlots {
   readonly #most: number;
-  /** The least recent first. */
-  readonly #networks = new Map<string, RateLimit>();
+  readonly #rates = new NetworkRates(PACE.costMs, PACE.burst * PACE.costMs, MAX_NETWORKS);
 
   constructor(memoryBytes: number) {
     this.#most = (SHARE_OF_MEMORY * memoryBytes) / BYTES_PER_SLOT;
@@ -25,13 +25,7 @@ export class NewSlots {
   /** Throws a `Rejection` unless one more may be given out, beside those `taken`. Loopback has no network. */
   take(network: string | undefined, taken: number, nowMs: number): void {
     if (taken >= this.#most) throw noSlot();
-    if (network === undefined) return;
-    const limit = this.#networks.get(network) ?? new RateLimit(PACE.costMs, PACE.burst * PACE.costMs);
-    this.#networks.delete(network);
-    this.#networks.set(network, limit);
-    const [oldest = ''] = this.#networks.keys();
-    if (this.#networks.size > MAX_NETWORKS) this.#networks.delete(oldest);
-    if (!limit.take(nowMs))
+    if (!this.#rates.take(network, nowMs))
       throw new Rejection(CLOSE.full, 'too many new accounts have come from this address');
   }
 }

@@ -1,9 +1,11 @@
 /** Accounts. An account is a public key that has been proved; the server knows next to nothing else about it. */
+
 import { DAY_MS, dayOf } from '@sotto/shared/contacts/chain';
 import { CLOSE } from '@sotto/shared/wire/frames';
 import type { Statement } from 'better-sqlite3';
 import type { Config } from '../config.ts';
 import { Rejection } from '../connections/transport.ts';
+import { toHex } from '../hex.ts';
 import { Codes, hashOf } from './codes.ts';
 import type { Database } from './database.ts';
 import { type Journal, localJournal } from './journal.ts';
@@ -27,7 +29,6 @@ interface Dated {
   readonly nowMs: number;
 }
 
-const hex = (key: Uint8Array): string => Buffer.from(key).toString('hex');
 const bytes = (key: string): Buffer => Buffer.from(key, 'hex');
 
 export class Accounts {
@@ -101,7 +102,7 @@ export class Accounts {
   admit(publicKey: Uint8Array): void {
     if (this.isDisabled(publicKey)) throw disabledRejection();
     const { registration = 'open' } = this.#options;
-    if (registration === 'open' || this.find(publicKey) !== undefined || this.#vouched.has(hex(publicKey)))
+    if (registration === 'open' || this.find(publicKey) !== undefined || this.#vouched.has(toHex(publicKey)))
       return;
     throw registration === 'code'
       ? new Rejection(CLOSE.needsCode, 'a new account needs an invitation code')
@@ -110,7 +111,7 @@ export class Accounts {
 
   /** Stores an admitted key's account if it is new. Nobody waits for that. */
   enrol(publicKey: Uint8Array, nowMs: number): void {
-    const key = hex(publicKey);
+    const key = toHex(publicKey);
     if (
       this.find(publicKey) !== undefined ||
       this.#enrolling.has(key) ||
@@ -125,7 +126,7 @@ export class Accounts {
 
   /** Lets one of this node's own clients in, such as the echo contact, however registration is set. */
   vouchFor(publicKey: Uint8Array): void {
-    this.#vouched.add(hex(publicKey));
+    this.#vouched.add(toHex(publicKey));
   }
 
   /** A key that needs no code spends none, so a request whose answer was lost can be made again. */
@@ -137,7 +138,7 @@ export class Accounts {
     const codeHash = hashOf(code);
     // Guesses stay out of the journal.
     if (!this.codes.isLive(codeHash, nowMs)) return 'bad code';
-    return this.#redeem({ key: hex(publicKey), nowMs, codeHash });
+    return this.#redeem({ key: toHex(publicKey), nowMs, codeHash });
   }
 
   isDisabled(publicKey: Uint8Array): boolean {
@@ -155,16 +156,16 @@ export class Accounts {
   }
 
   disable(publicKey: Uint8Array): Promise<void> {
-    return this.#disable(hex(publicKey));
+    return this.#disable(toHex(publicKey));
   }
 
   enable(publicKey: Uint8Array): Promise<void> {
-    return this.#enable(hex(publicKey));
+    return this.#enable(toHex(publicKey));
   }
 
   /** A disabled key stays disabled. */
   remove(publicKey: Uint8Array): Promise<void> {
-    return this.#remove(hex(publicKey));
+    return this.#remove(toHex(publicKey));
   }
 }
 

@@ -1,6 +1,8 @@
 /** The part of the configuration that concerns verification. */
+import { hostOf, isLoopback } from '../../addresses.ts';
 import { OperatorError } from '../../errors.ts';
-import type { CheckedSettings, SettingName } from '../../settings.ts';
+import { type Label, needs, readSecret } from '../../setting-checks.ts';
+import type { CheckedSettings } from '../../settings.ts';
 
 export interface SmsWebhook {
   readonly url: string;
@@ -18,23 +20,12 @@ export interface VerificationConfig {
   readonly codesPerDay: number;
 }
 
-interface Reader {
-  label(name: SettingName): string;
-  readSecret(path: string, label: string): string;
-  isLoopback(host: string): boolean;
-}
-
-function webhookOf(
-  given: CheckedSettings,
-  { label, readSecret, isLoopback }: Reader,
-): SmsWebhook | undefined {
+function webhookOf(given: CheckedSettings, label: Label): SmsWebhook | undefined {
   const { smsWebhook: url, smsWebhookTokenFile: path } = given;
-  if (!url) {
-    if (path) throw new OperatorError(`${label('smsWebhookTokenFile')} needs ${label('smsWebhook')}`);
-    return undefined;
-  }
-  const { protocol, hostname } = new URL(url);
-  if (protocol !== 'https:' && !isLoopback(hostname.replace(/^\[|\]$/g, '')))
+  needs(given, label, 'smsWebhookTokenFile', 'smsWebhook');
+  if (!url) return undefined;
+  const parsed = new URL(url);
+  if (parsed.protocol !== 'https:' && !isLoopback(hostOf(parsed)))
     throw new OperatorError(
       `${label('smsWebhook')} must use https unless it is on this machine, since it carries codes`,
     );
@@ -44,9 +35,9 @@ function webhookOf(
   return { url, token };
 }
 
-export function verificationConfig(given: CheckedSettings, reader: Reader): VerificationConfig {
+export function verificationConfig(given: CheckedSettings, label: Label): VerificationConfig {
   return {
-    sms: webhookOf(given, reader),
+    sms: webhookOf(given, label),
     prefixes: given.verifyPrefixes,
     domains: given.verifyDomains.map((domain) => domain.toLowerCase()),
     codesPerDay: given.verifyCodesPerDay,

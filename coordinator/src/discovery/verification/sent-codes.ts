@@ -1,4 +1,5 @@
 /** The codes that have been sent, and the limits on sending and guessing them. The journal counts both for all nodes. */
+
 import { createHmac, randomInt } from 'node:crypto';
 import { DAY_MS } from '@sotto/shared/contacts/chain';
 import { kindOf } from '@sotto/shared/discovery/books/identifier';
@@ -11,6 +12,7 @@ import {
   RESEND_SECONDS,
 } from '@sotto/shared/discovery/verification';
 import { derive } from '@sotto/shared/keys';
+import { toHex } from '../../hex.ts';
 import type { Database } from '../../storage/database.ts';
 import type { Journal } from '../../storage/journal.ts';
 import { registerJson } from '../../storage/json-changes.ts';
@@ -125,7 +127,7 @@ export class SentCodes {
   }
 
   #attempt(key: Uint8Array, identifier: string, code: string, nowMs: number): Attempt {
-    const account = Buffer.from(key).toString('hex');
+    const account = toHex(key);
     return {
       account,
       identifierMac: this.#mac([identifier]),

@@ -1,12 +1,14 @@
 /** The filter's open sockets: their limits, and how each fault ends one. */
-import { FormatError } from '@sotto/shared/bytes';
+
 import { RateLimit } from '@sotto/shared/rate-limit';
 import { CLOSE } from '@sotto/shared/wire/frames';
 import {
   Rejection,
+  rejectionFor,
   type ServerTransport,
   type ServerTransportListener,
 } from '../../connections/transport.ts';
+import { toHex } from '../../hex.ts';
 import { TicketRefusal } from '../../operations/tickets.ts';
 import { WorkerFull, WorkerLost, WorkerRefusal } from '../../pir/worker-process.ts';
 import { FilterSession, type Provider } from './session.ts';
@@ -34,15 +36,12 @@ interface Open {
   end(code: number, reason: string): void;
 }
 
-const hex = (key: Uint8Array): string => Buffer.from(key).toString('hex');
-
-function rejectionFor(error: unknown): Rejection | undefined {
-  if (error instanceof Rejection) return error;
+/** The faults that only this socket has. */
+function ownRejection(error: unknown): Rejection | undefined {
   if (error instanceof TicketRefusal) return new Rejection(CLOSE.unauthorized, error.message);
   if (error instanceof WorkerFull) return new Rejection(CLOSE.full, 'the filter has no memory left');
   if (error instanceof WorkerLost) return new Rejection(CLOSE.internal, "the filter's worker has ended");
-  if (error instanceof FormatError || error instanceof WorkerRefusal)
-    return new Rejection(CLOSE.badFrame, error.message);
+  if (error instanceof WorkerRefusal) return new Rejection(CLOSE.badFrame, error.message);
   return undefined;
 }
 
@@ -75,7 +74,7 @@ export class FilterSockets {
         const others = this.#of(account);
         if (others.length >= limits.socketsPerAccount)
           others[0]?.end(CLOSE.replaced, 'a newer socket took over');
-        open.account = hex(account);
+        open.account = toHex(account);
         clearTimeout(timer);
         timer = setTimeout(() => open.end(CLOSE.tooSlow, 'the socket was idle'), limits.idleMs);
         return account;
@@ -102,9 +101,8 @@ export class FilterSockets {
         if (busy || transport.queuedBytes > 0)
           return open.end(CLOSE.tooFast, 'a request came before the last reply');
         serve(bytes).catch((error: unknown) => {
-          const rejection = rejectionFor(error);
-          if (!rejection) crashed(error);
-          open.end(rejection?.code ?? CLOSE.internal, rejection?.message ?? 'internal error');
+          const { code, message } = ownRejection(error) ?? rejectionFor(error, crashed);
+          open.end(code, message);
         });
       },
       overhead: () => void withinRate(),
@@ -119,7 +117,7 @@ export class FilterSockets {
   }
 
   #of(account: Uint8Array): Open[] {
-    const key = hex(account);
+    const key = toHex(account);
     return [...this.#open].filter((open) => open.account === key);
   }
 }

@@ -1,4 +1,5 @@
 /** The built-in store: mail in the server's database, in pieces small enough for the journal and the event loop. */
+
 import { randomBytes } from 'node:crypto';
 import { open } from 'node:fs/promises';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -11,10 +12,11 @@ import {
   type MailPage,
   type MailSource,
 } from '@sotto/shared/mail/api';
-import type { MailConfig } from '../../mail-config.ts';
+import { toHex } from '../../hex.ts';
 import type { Services } from '../../services.ts';
 import type { Database } from '../../storage/database.ts';
 import { registerJson } from '../../storage/json-changes.ts';
+import type { MailConfig } from '../config.ts';
 import { EVERYONE } from './schema.ts';
 import type { MailStore, Marks, Owner, StoredMail, Usage } from './store.ts';
 
@@ -149,12 +151,12 @@ export class DatabaseStore implements MailStore {
   }
 
   remove({ accountKey }: Owner, ids: readonly string[]): Promise<void> {
-    return this.#drop({ key: Buffer.from(accountKey).toString('hex'), ids });
+    return this.#drop({ key: toHex(accountKey), ids });
   }
 
   /** It does nothing if the account is back by the time that the journal reaches it. */
   erase({ accountKey }: Owner): Promise<void> {
-    return this.#drop({ key: Buffer.from(accountKey).toString('hex'), ids: 'all' });
+    return this.#drop({ key: toHex(accountKey), ids: 'all' });
   }
 
   async usage({ accountKey }: Owner): Promise<Usage> {
@@ -206,7 +208,7 @@ export class DatabaseStore implements MailStore {
     // Not a `FormatError`: a node that skipped what newer ones apply would differ from them.
     if (version !== PIECE_VERSION)
       throw new Error(`a piece of mail has version ${version}, from a newer Sotto`);
-    const [id, accountKey] = [Buffer.from(input.bytes(ID_BYTES)).toString('hex'), input.bytes(32)];
+    const [id, accountKey] = [toHex(input.bytes(ID_BYTES)), input.bytes(32)];
     const [source, sealed, bytes, receivedMs] = [input.u8(), input.u8(), input.u32(), input.u48()];
     const [quotaBytes, storeBytes, start, data] = [input.u48(), input.u48(), input.u32(), input.rest()];
     if (start + data.length > bytes) throw new FormatError('a piece reaches past the end of its mail');

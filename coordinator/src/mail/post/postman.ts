@@ -9,8 +9,8 @@ import {
   type MailSource,
   type Submission,
 } from '@sotto/shared/mail/api';
-import type { MailConfig } from '../../mail-config.ts';
 import type { Relay } from '../../relay.ts';
+import type { MailConfig } from '../config.ts';
 import { digestInTurns } from '../turns.ts';
 import { PostRefusal } from './refusal.ts';
 import { EVERYONE } from './schema.ts';

@@ -2,10 +2,10 @@
 import type { FastifyInstance } from 'fastify';
 import { Counter } from 'prom-client';
 import { messageOf, OperatorError } from '../../errors.ts';
-import type { MailConfig } from '../../mail-config.ts';
 import { addGauge } from '../../operations/metrics.ts';
 import { Relay } from '../../relay.ts';
 import type { Services } from '../../services.ts';
+import type { MailConfig } from '../config.ts';
 import { MemoryBudget } from './budget.ts';
 import { DatabaseStore } from './database-store.ts';
 import { Postman } from './postman.ts';

@@ -1,6 +1,8 @@
 /** Who has which address, their published keys, and how much they have sent today. */
+
 import { createHash } from 'node:crypto';
 import type { Statement } from 'better-sqlite3';
+import { toHex } from '../../hex.ts';
 import type { Database } from '../../storage/database.ts';
 import type { Journal } from '../../storage/journal.ts';
 import { registerJson } from '../../storage/json-changes.ts';
@@ -27,7 +29,7 @@ export interface Charge {
 type InHex<Change> = Omit<Change, 'accountKey'> & { readonly accountKey: string };
 const inHex = <Change extends { readonly accountKey: Uint8Array }>(change: Change): InHex<Change> => ({
   ...change,
-  accountKey: Buffer.from(change.accountKey).toString('hex'),
+  accountKey: toHex(change.accountKey),
 });
 
 const hashOf = (name: string, accountKey: Uint8Array = EVERYONE): Buffer =>
@@ -77,7 +79,7 @@ export class MailUsers {
 
   /** Nobody else can take the name afterwards, since mail for it will keep coming. It spares an account that is back. */
   retire(accountKey: Uint8Array): Promise<void> {
-    return this.#retire(Buffer.from(accountKey).toString('hex'));
+    return this.#retire(toHex(accountKey));
   }
 
   /** Makes all of the charges, or none if one would pass its limit. */

@@ -1,8 +1,11 @@
 /** The part of the configuration that concerns mail and the relay. */
+
 import { INTERNAL_DOMAIN } from '@sotto/shared/mail/address';
-import { OperatorError } from './errors.ts';
-import type { MailServer, RelayConfig } from './relay.ts';
-import type { CheckedSettings, SettingName } from './settings.ts';
+import { hostOf, isLoopback } from '../addresses.ts';
+import { OperatorError } from '../errors.ts';
+import type { MailServer, RelayConfig } from '../relay.ts';
+import { type Label, needs, readSecret } from '../setting-checks.ts';
+import type { CheckedSettings } from '../settings.ts';
 
 const SMTP_PORT = 25;
 const DEFAULT_PORTS: Readonly<Record<string, number>> = {
@@ -29,63 +32,50 @@ export interface MailConfig {
   readonly relayedPerDay: number;
 }
 
-/** What `config.ts` lends to this file. */
-interface Reader {
-  label(name: SettingName): string;
-  readSecret(path: string, label: string): string;
-  isLoopback(host: string): boolean;
-}
-
-function needs(given: CheckedSettings, { label }: Reader, name: SettingName, other: SettingName): void {
-  if (given[name] !== undefined && given[other] === undefined)
-    throw new OperatorError(`${label(name)} needs ${label(other)}`);
-}
-
 function serverOf(
   given: CheckedSettings,
-  reader: Reader,
+  label: Label,
   name: 'mailRelay' | 'mailImap',
 ): MailServer | undefined {
   const creds = `${name}Creds` as const;
-  needs(given, reader, creds, name);
+  needs(given, label, creds, name);
   const [url, credsPath] = [given[name], given[creds]];
   if (url === undefined) return undefined;
-  const { protocol, hostname, port } = new URL(url);
-  const host = hostname.replace(/^\[|\]$/g, '');
-  const plain = reader.isLoopback(host) ? 'none' : 'starttls';
+  const { protocol, port } = new URL(url);
+  const host = hostOf(new URL(url));
+  const plain = isLoopback(host) ? 'none' : 'starttls';
   return {
     host,
     port: Number(port || DEFAULT_PORTS[protocol]),
     tls: protocol.endsWith('s:') ? 'implicit' : plain,
-    auth: credsPath === undefined ? undefined : credentials(reader, credsPath, reader.label(creds)),
+    auth: credsPath === undefined ? undefined : credentials(credsPath, label(creds)),
   };
 }
 
-function credentials({ readSecret }: Reader, path: string, label: string): MailServer['auth'] {
-  const [user, pass, ...more] = readSecret(path, label).split(/\r?\n/);
+function credentials(path: string, setting: string): MailServer['auth'] {
+  const [user, pass, ...more] = readSecret(path, setting).split(/\r?\n/);
   if (user && pass && more.length === 0) return { user, pass };
-  throw new OperatorError(`${label} ${path} must have two lines: a user name, and then a password`);
+  throw new OperatorError(`${setting} ${path} must have two lines: a user name, and then a password`);
 }
 
-export function relayConfig(given: CheckedSettings, reader: Reader): RelayConfig | undefined {
-  needs(given, reader, 'mailSender', 'mailRelay');
-  const server = serverOf(given, reader, 'mailRelay');
+export function relayConfig(given: CheckedSettings, label: Label): RelayConfig | undefined {
+  needs(given, label, 'mailSender', 'mailRelay');
+  const server = serverOf(given, label, 'mailRelay');
   if (!server) return undefined;
   const sender = given.mailSender ?? (given.mailDomain && `no-reply@${given.mailDomain.toLowerCase()}`);
   if (sender) return { ...server, sender };
-  const { label } = reader;
   throw new OperatorError(`${label('mailRelay')} needs ${label('mailSender')} or ${label('mailDomain')}`);
 }
 
-export function mailConfig(given: CheckedSettings, host: string, reader: Reader): MailConfig {
-  needs(given, reader, 'mailPort', 'mailDomain');
-  needs(given, reader, 'mailHost', 'mailDomain');
-  needs(given, reader, 'mailImap', 'mailImapCreds');
+export function mailConfig(given: CheckedSettings, host: string, label: Label): MailConfig {
+  needs(given, label, 'mailPort', 'mailDomain');
+  needs(given, label, 'mailHost', 'mailDomain');
+  needs(given, label, 'mailImap', 'mailImapCreds');
   const { mailDomain, mailHost = host, mailPort = SMTP_PORT } = given;
   return {
     domain: mailDomain?.toLowerCase() ?? INTERNAL_DOMAIN,
     smtp: mailDomain === undefined ? undefined : { host: mailHost, port: mailPort },
-    imap: serverOf(given, reader, 'mailImap'),
+    imap: serverOf(given, label, 'mailImap'),
     postmaster: given.mailPostmaster,
     quotaBytes: given.mailQuotaMib * 2 ** 20,
     storeBytes: given.mailStoreMib * 2 ** 20,
