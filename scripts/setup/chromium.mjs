@@ -4,8 +4,8 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { buildDir, findProgram, isExecutable, npmBin, root } from '../lib/paths.mjs';
 import { UserError } from '../lib/process.mjs';
-import { ensure } from '../lib/step.mjs';
 import { aptInstall, canInstall } from './apt.mjs';
+import { chosenProgram, installIfMissing } from './programs.mjs';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
 
@@ -23,23 +23,17 @@ function findChromium() {
  * @returns {Promise<string>} The browser's path.
  */
 export async function ensureChromium() {
-  const chosen = process.env.SOTTO_CHROMIUM;
-  if (chosen) {
-    const path = findProgram([chosen]);
-    if (!path) throw new UserError(`SOTTO_CHROMIUM is "${chosen}", which is not a program that can be run.`);
-    return path;
-  }
-  await ensure({
-    title: 'Installing Chromium',
-    state: join(buildDir, 'steps/chromium'),
-    key: '',
-    outputs: [],
-    isCurrent: () => findChromium() !== undefined,
-    async work(run) {
+  const chosen = chosenProgram('SOTTO_CHROMIUM');
+  if (chosen) return chosen;
+  await installIfMissing(
+    'Installing Chromium',
+    join(buildDir, 'steps/chromium'),
+    findChromium,
+    async (run) => {
       if (canInstall()) await aptInstall(run, ['chromium']);
       else await run(npmBin('playwright'), ['install', '--no-shell', 'chromium']);
     },
-  });
+  );
   const path = findChromium();
   if (!path) throw new UserError('Could not install Chromium. Put it on PATH, or set SOTTO_CHROMIUM to it.');
   return path;

@@ -5,9 +5,8 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { buildDir, findProgram } from '../lib/paths.mjs';
-import { UserError } from '../lib/process.mjs';
-import { ensure } from '../lib/step.mjs';
 import { aptInstall, canInstall } from './apt.mjs';
+import { chosenProgram, installIfMissing } from './programs.mjs';
 
 /** Debian's packages ask this program before they start a service. */
 const POLICY = '/usr/sbin/policy-rc.d';
@@ -36,19 +35,16 @@ export async function installWithoutService(run, policy = POLICY) {
 
 /** @returns {Promise<string>} Its path, or '' if it can't be had. Its tests are then skipped. */
 export async function ensureDovecot() {
-  const chosen = process.env.SOTTO_DOVECOT;
-  const find = () => findProgram([chosen || 'dovecot'], [process.env.PATH, '/usr/sbin'].join(delimiter));
-  if (chosen && !find())
-    throw new UserError(`SOTTO_DOVECOT is "${chosen}", which is not a program that can be run.`);
+  const searchPath = [process.env.PATH, '/usr/sbin'].join(delimiter);
+  const chosen = chosenProgram('SOTTO_DOVECOT', searchPath);
+  const find = () => chosen ?? findProgram(['dovecot'], searchPath);
   if (canInstall()) {
-    await ensure({
-      title: 'Installing Dovecot',
-      state: join(buildDir, 'steps/dovecot'),
-      key: '',
-      outputs: [],
-      isCurrent: () => find() !== undefined,
-      work: (run) => installWithoutService(run),
-    });
+    await installIfMissing(
+      'Installing Dovecot',
+      join(buildDir, 'steps/dovecot'),
+      find,
+      installWithoutService,
+    );
   }
   const path = find();
   // Dovecot 2.4 reads none of the settings of 2.3.

@@ -3,32 +3,27 @@
 import { join } from 'node:path';
 import { buildDir, findProgram } from '../lib/paths.mjs';
 import { isStopping, UserError } from '../lib/process.mjs';
-import { ensure } from '../lib/step.mjs';
 import { aptInstall, canInstall } from './apt.mjs';
+import { chosenProgram, installIfMissing } from './programs.mjs';
 
 const PACKAGES = ['firefox-esr', 'pulseaudio', 'pulseaudio-utils'];
 
 /** @returns {Promise<string>} Firefox's path, or '' if it or PulseAudio can't be had. Its flow is then skipped. */
 export async function ensureFirefox() {
-  const chosen = process.env.SOTTO_FIREFOX;
-  if (chosen && !findProgram([chosen])) {
-    throw new UserError(`SOTTO_FIREFOX is "${chosen}", which is not a program that can be run.`);
-  }
+  const chosen = chosenProgram('SOTTO_FIREFOX');
   const find = () =>
     findProgram(['pulseaudio']) && findProgram(['pacat'])
-      ? findProgram(chosen ? [chosen] : ['firefox-esr', 'firefox'])
+      ? (chosen ?? findProgram(['firefox-esr', 'firefox']))
       : undefined;
 
   if (canInstall()) {
     try {
-      await ensure({
-        title: 'Installing Firefox and PulseAudio',
-        state: join(buildDir, 'steps/firefox'),
-        key: '',
-        outputs: [],
-        isCurrent: () => find() !== undefined,
-        work: (run) => aptInstall(run, PACKAGES),
-      });
+      await installIfMissing(
+        'Installing Firefox and PulseAudio',
+        join(buildDir, 'steps/firefox'),
+        find,
+        (run) => aptInstall(run, PACKAGES),
+      );
     } catch (error) {
       // Not every system with apt-get has these packages.
       if (isStopping() || !(error instanceof UserError)) throw error;

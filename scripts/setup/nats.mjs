@@ -3,30 +3,20 @@
 import { delimiter, join } from 'node:path';
 import { cacheDir, findProgram } from '../lib/paths.mjs';
 import { UserError } from '../lib/process.mjs';
-import { ensure } from '../lib/step.mjs';
 import { aptUnpack, hasApt } from './apt.mjs';
+import { chosenProgram, installIfMissing } from './programs.mjs';
 
 /** @returns {Promise<string>} The server's path. */
 export async function ensureNats() {
-  const chosen = process.env.SOTTO_NATS_SERVER;
-  if (chosen) {
-    const path = findProgram([chosen]);
-    if (!path)
-      throw new UserError(`SOTTO_NATS_SERVER is "${chosen}", which is not a program that can be run.`);
-    return path;
-  }
+  const chosen = chosenProgram('SOTTO_NATS_SERVER');
+  if (chosen) return chosen;
   const folder = join(cacheDir, 'nats-server');
   const folders = [process.env.PATH, '/usr/sbin', join(folder, 'usr/sbin'), join(folder, 'usr/bin')];
   const find = () => findProgram(['nats-server'], folders.join(delimiter));
   if (hasApt()) {
-    await ensure({
-      title: 'Fetching the NATS server',
-      state: folder,
-      key: '',
-      outputs: [],
-      isCurrent: () => find() !== undefined,
-      work: (run) => aptUnpack(run, 'nats-server', folder),
-    });
+    await installIfMissing('Fetching the NATS server', folder, find, (run) =>
+      aptUnpack(run, 'nats-server', folder),
+    );
   }
   const path = find();
   if (!path)
