@@ -1,8 +1,8 @@
 /** Models that the real trainer makes in milliseconds from a few made-up mails, and texts whose verdicts are plain. */
 import { featuresOf } from '@sotto/shared/mail/features';
-import type { Features, SpamModel, TopicModel } from '@sotto/shared/mail/filter/model';
+import type { Features, SpamModel } from '@sotto/shared/mail/filter/model';
 import type { Example } from '../../src/mail/models/selection.ts';
-import { trainSpam, trainTopics } from '../../src/mail/models/train.ts';
+import { trainSpam } from '../../src/mail/models/train.ts';
 
 export const HAM_TEXTS: readonly string[] = [
   'Hello, are we still meeting for lunch on Tuesday? I can bring the notes.',
@@ -39,6 +39,3 @@ export const examplesOf = (classes: readonly (readonly string[])[]): Example[] =
   classes.flatMap((texts, label) => texts.map((text) => ({ features: featuresOfText(text), label })));
 
 export const tinySpamModel = (): SpamModel => trainSpam(examplesOf([HAM_TEXTS, SPAM_TEXTS]));
-
-export const tinyTopicModel = (): TopicModel =>
-  trainTopics(examplesOf(Object.values(TOPIC_TEXTS)), Object.keys(TOPIC_TEXTS));

@@ -2,7 +2,7 @@
  * Identifiers: the one spelling of a phone number or mail address under which it is both registered and looked up.
  * Changing a spelling hides everyone who registered under the old one.
  */
-import { getCountries, isSupportedCountry, parsePhoneNumberFromString } from 'libphonenumber-js/max';
+import { getCountries, isSupportedCountry } from 'libphonenumber-js/max';
 import { Refusal } from '../../errors.ts';
 import { readMail } from './mail.ts';
 import { type Region, readPhone } from './phone.ts';
@@ -42,14 +42,6 @@ export function checkedIdentifier(typed: string, region?: Region): string {
 
 /** Whether the text is already in its one spelling. */
 export const isIdentifier = (text: string): boolean => readIdentifier(text).identifier === text;
-
-/** For showing: a number gets its spaces. */
-export function formatIdentifier(identifier: string): string {
-  return (
-    (kindOf(identifier) === 'phone' && parsePhoneNumberFromString(identifier)?.formatInternational()) ||
-    identifier
-  );
-}
 
 export const allRegions = (): Region[] => getCountries();
 

@@ -5,7 +5,6 @@ import { describe, expect, test } from 'vitest';
 import {
   allRegions,
   checkedIdentifier,
-  formatIdentifier,
   isIdentifier,
   MAX_WRITTEN_LENGTH,
   readIdentifier,
@@ -119,7 +118,7 @@ describe('phone numbers', () => {
       const digits = phone.formatNational().replace(/\D/g, '');
       for (const written of [
         phone.formatNational(),
-        formatIdentifier(number),
+        phone.formatInternational(),
         phone.getURI(),
         number.slice(1),
       ])
