@@ -1,4 +1,5 @@
 /** The mail client against a server that lies. Against the real one, it is tested with the coordinator. */
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import {
   decodeSubmission,
@@ -7,7 +8,7 @@ import {
   MAIL_PROBLEMS,
   MAX_MAILS,
 } from '../../src/mail/api.ts';
-import { MailClient } from '../../src/mail/client.ts';
+import { MailClient, MailRefusal } from '../../src/mail/client.ts';
 
 const ENTRY = { id: 'a', source: 'outside', encryptedOnArrival: false, bytes: 1, receivedMs: 1 };
 
@@ -54,4 +55,36 @@ test('a list that goes round in circles comes to an end', async () => {
   const client = told({ entries: [ENTRY], next: 'a' });
   expect(await client.list()).toEqual([ENTRY]);
   expect(client.paths).toHaveLength(MAX_MAILS / MAIL_PAGE_ENTRIES);
+});
+
+test('whatever stands in a reply’s fields, the client gives values of the right types or a refusal', async () => {
+  const account = {
+    version: 1,
+    domain: 'b.org',
+    address: 'a@b.org',
+    fingerprint: 'ab'.repeat(20),
+    usedBytes: 1,
+    quotaBytes: 2,
+  };
+  const types = (value) =>
+    Object.entries(value).map(([key, field]) => `${key} ${field === null ? 'string' : typeof field}`);
+  const calls = [
+    [account, (fields) => told(fields).account()],
+    [ENTRY, async (fields) => (await told({ entries: [fields], next: null }).list())[0]],
+  ];
+  const outcomes = new Set();
+  const property = fc.asyncProperty(
+    fc.constantFrom(...calls),
+    fc.nat(),
+    fc.jsonValue({ maxDepth: 1 }),
+    async ([valid, call], n, value) => {
+      const keys = Object.keys(valid);
+      const result = await call({ ...valid, [keys[n % keys.length]]: value }).catch((error) => error);
+      outcomes.add(result instanceof MailRefusal);
+      if (!(result instanceof MailRefusal))
+        expect(types(result)).toEqual(expect.arrayContaining(types(valid)));
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 300 });
+  expect(outcomes.size).toBe(2);
 });

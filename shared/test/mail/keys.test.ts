@@ -1,6 +1,7 @@
 /** What is refused as a key, and the limits on keys and on OpenPGP messages. */
 import * as openpgp from 'openpgp';
 import { expect, test } from 'vitest';
+import { keysOffered } from '../../src/mail/pgp/autocrypt.ts';
 import { checkPublicKey, generateMailKey, importOwnKeys, readPublicKeys } from '../../src/mail/pgp/keys.ts';
 import {
   MAX_KEY_BYTES,
@@ -42,6 +43,19 @@ test('importing an older copy of a held key loses no subkey', async () => {
   const [{ privateKey }] = await importOwnKeys(Buffer.from(ana.privateKey), '', address, { held });
   const { subkeys } = await openpgp.readPrivateKey({ armoredKey: privateKey });
   expect(subkeys.map(({ keyPacket }) => keyPacket.isDecrypted())).toEqual([true, true]);
+});
+
+test('keys are looked for in a mail’s first four files of keys, of 256 KiB each', async () => {
+  const offered = (...texts: string[]) => {
+    const attachments = texts.map((text) => ({ name: 'key.asc', type: '', content: Buffer.from(text) }));
+    return keysOffered({ from: { name: '', address }, headers: [], attachments }).then(
+      ({ length }) => length,
+    );
+  };
+  const [most, more] = [2 ** 18, 2 ** 18 + 1].map((length) => ana.publicKey.padEnd(length));
+  expect([await offered('', '', '', most), await offered('', '', '', '', most), await offered(more)]).toEqual(
+    [1, 0, 0],
+  );
 });
 
 test('a message to too many keys is refused', async () => {

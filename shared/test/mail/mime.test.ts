@@ -14,7 +14,7 @@ import {
   MAX_MIME_DEPTH,
   MAX_MIME_PARTS,
 } from '../../src/mail/mime/limits.ts';
-import { parseMail } from '../../src/mail/mime/parse.ts';
+import { parseHead, parseMail } from '../../src/mail/mime/parse.ts';
 
 const SAMPLE = new URL('../../../../shared/data/mail/split-subject.eml', import.meta.url);
 const parse = (text: string) => parseMail(Buffer.from(text, 'latin1'));
@@ -31,6 +31,7 @@ test('the sample with a split subject', async ({ skip }) => {
 describe.each([
   ['utf-8', 'e4bc9ae8adb0f09f9880', '会議😀'],
   ['iso-8859-1', '4bf66c6e', 'Köln'],
+  ['windows-1252', '93809c9f94', '“€œŸ”'],
   ['iso-8859-2', 'a3f364bc', 'Łódź'],
   ['koi8-r', 'edc9d2', 'Мир'],
   ['windows-1251', 'cce8f0', 'Мир'],
@@ -71,6 +72,39 @@ test('whole words of ISO-2022-JP, and a file name that is cut in a character', a
   expect(mail).toMatchObject({ subject: '会議会議 and 会議', text: 'Hi', attachments: [{ name: '会.pdf' }] });
 });
 
+test('the signs of Windows-1252 in HTML and in names, also under the label of Latin-1', async () => {
+  const html = 'Content-Type: text/html; charset=iso-8859-1\r\n\r\n<p>5 \x80';
+  const file = "Content-Type: application/pdf; name*=windows-1252''c%9Cur.pdf\r\n\r\nx";
+  expect(await parse(`To: O\x92Neil <a@example.org>\r\n${multipart('mixed', [html, file])}`)).toMatchObject({
+    headers: [{ value: 'O’Neil <a@example.org>' }, {}],
+    to: [{ name: 'O’Neil' }],
+    html: '<p>5 €',
+    text: '5 €',
+    attachments: [{ name: 'cœur.pdf' }],
+  });
+});
+
+describe('lines that end in CR alone', () => {
+  const content = Uint8Array.of(13, 10, 13);
+  const parts = [textPart('One\nTwo'), filePart({ name: 'a.bin', type: 'application/zip', content })];
+  const mail = `Subject: Tea\r\n for two\r\nFrom: a@example.org\r\n${multipart('mixed', parts)}`;
+
+  test.each([
+    ['in a file', ''],
+    ['and SMTP’s own last line end', '\r\n'],
+  ])('%s', async (_, end) => {
+    const raw = Buffer.from(mail.replaceAll('\r\n', '\r') + end);
+    const head = { subject: 'Tea for two', from: { address: 'a@example.org' } };
+    expect(await parseMail(raw)).toMatchObject({ ...head, text: 'One\nTwo\n', attachments: [{ content }] });
+    expect(await parseHead(raw)).toMatchObject({ ...head, text: '', attachments: [] });
+  });
+
+  test('among others end a line of text, and start no header', async () => {
+    const { from, text } = await parse('Subject: Tea\rFrom: boss@example.org\r\n\r\nOne\rTwo\r\n');
+    expect([from, text]).toEqual([undefined, 'One\nTwo\n']);
+  });
+});
+
 test('mail that is only HTML has a text, and a mail within a mail stays a file', async () => {
   expect((await parse('Content-Type: text/html\n\n<style>p{}</style><p>Tea &amp; cake')).text).toBe(
     'Tea & cake',
@@ -100,6 +134,7 @@ describe('limits', () => {
     ['parts', () => parts(MAX_MIME_PARTS + 1)],
     ['headers', () => `Subject: ${'x'.repeat(MAX_HEADER_BYTES)}\n\n`],
     ['lines', () => '\n'.repeat(MAX_MAIL_LINES + 1)],
+    ['lines', () => '\r'.repeat(MAX_MAIL_LINES + 1)],
     ['size', () => 'x'.repeat(MAX_MAIL_BYTES + 1)],
   ])('mail past that of %s is refused', async (limit, mail) => {
     await expect(parse(mail())).rejects.toMatchObject({ name: 'Refusal', limit });

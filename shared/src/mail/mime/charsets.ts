@@ -10,6 +10,26 @@ const WORD = /=\?[^?\s]+\?([bq])\?([^?\s]*)\?=/gi;
 /** Two or more encoded words in one character set, with only folding between them. */
 const RUN = /=\?([^?\s]+)\?[bq]\?[^?\s]*\?=(?:(?:\r?\n(?=[ \t])|[ \t])*=\?\1\?[bq]\?[^?\s]*\?=)+/gi;
 
+// Every platform has it, but it is not part of the language.
+declare const TextDecoder: new (
+  label: string,
+) => { decode(bytes: Uint8Array, options: { stream: true }): string };
+
+const CONTROLS = Uint8Array.from({ length: 32 }, (_, n) => 0x80 + n);
+const WESTERN_SIGNS = new TextDecoder('windows-1252').decode(CONTROLS, { stream: true });
+
+/**
+ * Unless it streams, which the parser doesn't, Node 20 reads Windows-1252 as Latin-1, and so gives control characters for
+ * €, “ and œ. No mail means those, so they are replaced on every platform, and a server and a browser read mail alike.
+ */
+export function withWesternSigns(text: string): string {
+  if (!/[\x80-\x9f]/.test(text)) return text;
+  return CONTROLS.reduce(
+    (rest, code, n) => rest.replaceAll(String.fromCharCode(code), WESTERN_SIGNS.charAt(n)),
+    text,
+  );
+}
+
 function isUtf8(bytes: Uint8Array): boolean {
   try {
     return !utf8.encode(bytes).includes('\ufffd');

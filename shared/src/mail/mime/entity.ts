@@ -18,6 +18,16 @@ export function textBytes(text: string): Uint8Array {
   return bytes;
 }
 
+/**
+ * A mail without what saving it did: an editor's byte order mark, and the lone CRs by which old Mac programs end lines.
+ * A CR ends a line only where no LF does, but for the last, which SMTP adds. Elsewhere it must not start a header.
+ */
+export function tidied(raw: Uint8Array): Uint8Array {
+  const mail = raw[0] === 0xef && raw[1] === 0xbb && raw[2] === 0xbf ? raw.subarray(3) : raw;
+  if (mail.subarray(0, -1).includes(LF) || !mail.includes(CR)) return mail;
+  return mail.map((byte, at) => (byte === CR && mail[at + 1] !== LF ? LF : byte));
+}
+
 /** `head` ends with its last line's end, and the empty line belongs to neither. */
 export function splitEntity(entity: Uint8Array): { head: Uint8Array; body: Uint8Array } {
   for (let start = 0; start < entity.length; ) {

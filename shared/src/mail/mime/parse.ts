@@ -1,8 +1,8 @@
 /** Turns the bytes of a mail into decoded headers, text and files, within the limits. It knows nothing of OpenPGP. */
 import { bytesToHex, randomBytes } from '@noble/hashes/utils.js';
 import PostalMime, { type Address, type Attachment, type Email } from 'postal-mime';
-import { withMendedHead, withMendedParts } from './charsets.ts';
-import { splitEntity, withHeader } from './entity.ts';
+import { withMendedHead, withMendedParts, withWesternSigns } from './charsets.ts';
+import { splitEntity, tidied, withHeader } from './entity.ts';
 import {
   checkMailSize,
   MAX_HEADER_BYTES,
@@ -64,31 +64,33 @@ const LIMIT_OF_CODE: Record<string, MailLimit> = {
 
 /** Throws only `MailLimitError`: anything within the limits is read as well as it can be. */
 export async function parseMail(raw: Uint8Array, maxBytes = MAX_MAIL_BYTES): Promise<ParsedMail> {
-  checkMailSize(raw, maxBytes);
-  const entity = withoutByteOrderMark(raw);
+  const entity = tidied(raw);
+  checkMailSize(entity, maxBytes);
   let email = await parseWithinLimits(withMendedHead(entity));
   if (email.attachments.some(({ filename }) => filename?.includes('\ufffd')))
     email = await parseWithinLimits(withMendedParts(entity));
   const date = Date.parse(email.date ?? '');
+  const html = email.html && withWesternSigns(email.html);
+  const text = email.text?.trim() || !html ? withWesternSigns(email.text ?? '') : await textOfHtml(html);
   return {
-    headers: email.headers.map(({ key, value }) => ({ name: key.trim(), value })),
+    headers: email.headers.map(({ key, value }) => ({ name: key.trim(), value: withWesternSigns(value) })),
     from: mailboxes(email.from && [email.from])[0],
     to: mailboxes(email.to),
     cc: mailboxes(email.cc),
     replyTo: mailboxes(email.replyTo),
-    subject: email.subject ?? '',
+    subject: withWesternSigns(email.subject ?? ''),
     date: Number.isNaN(date) ? undefined : date,
     messageId: messageIds(email.messageId)[0],
     references: messageIds(email.references ?? email.inReplyTo),
-    text: email.text?.trim() || !email.html ? (email.text ?? '') : await textOfHtml(email.html),
-    html: email.html,
+    text: text.replace(/\r\n?/g, '\n'),
+    html,
     attachments: email.attachments.map(attachmentOf),
   };
 }
 
 /** Reads no further than the headers. */
 export function parseHead(raw: Uint8Array): Promise<ParsedMail> {
-  return parseMail(splitEntity(raw).head);
+  return parseMail(splitEntity(tidied(raw)).head);
 }
 
 /** The body of a part that has no parts, without its transfer encoding but still in its character set. */
@@ -100,11 +102,6 @@ export async function bodyBytesOf(entity: Uint8Array): Promise<Uint8Array> {
 /** The first header of that name, which is given in lower case. */
 export function headerOf(mail: Pick<ParsedMail, 'headers'>, name: string): string | undefined {
   return mail.headers.find((header) => header.name === name)?.value;
-}
-
-/** Editors put one before a mail that they save. */
-export function withoutByteOrderMark(raw: Uint8Array): Uint8Array {
-  return raw[0] === 0xef && raw[1] === 0xbb && raw[2] === 0xbf ? raw.subarray(3) : raw;
 }
 
 async function parseWithinLimits(raw: Uint8Array): Promise<Email> {
@@ -136,7 +133,7 @@ async function textOfHtml(html: string): Promise<string> {
 export function mailboxes(addresses: Address[] = []): MailAddress[] {
   return addresses
     .flatMap((entry) => entry.group ?? [entry])
-    .map(({ name, address = '' }) => ({ name, address: address.toLowerCase() }))
+    .map(({ name, address = '' }) => ({ name: withWesternSigns(name), address: address.toLowerCase() }))
     .filter(({ name, address }) => name || address);
 }
 
@@ -146,7 +143,7 @@ function messageIds(header = ''): string[] {
 
 function attachmentOf({ filename, mimeType, contentId, content }: Attachment): MailAttachment {
   return {
-    name: filename ?? '',
+    name: withWesternSigns(filename ?? ''),
     type: mimeType,
     contentId: contentId?.replace(/^<|>$/g, ''),
     content: content instanceof Uint8Array ? content : new Uint8Array(content as ArrayBuffer),

@@ -14,7 +14,8 @@ import {
   HIDDEN_SUBJECT,
   MIME_VERSION,
 } from './envelope.ts';
-import { checkEncryptable, lenientNow, packetTag, parseKey } from './keys.ts';
+import { packetTag } from './framing.ts';
+import { checkEncryptable, lenientNow, parseKey } from './keys.ts';
 
 export interface Arrival {
   readonly mail: Uint8Array;

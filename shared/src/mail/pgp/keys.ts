@@ -4,7 +4,11 @@ import { Refusal } from '../../errors.ts';
 import { byteText } from '../mime/entity.ts';
 import { MIB } from '../mime/limits.ts';
 import type { MailAddress } from '../mime/parse.ts';
+import { boundPacketLists, packetTag } from './framing.ts';
 import { MAX_KEY_BYTES, MAX_KEY_FILE_BYTES, MAX_KEYS_IN_FILE } from './limits.ts';
+
+// Here, since all code that reads packets uses this file.
+boundPacketLists();
 
 /** Clocks differ, and what was made "in the future" is refused, by GnuPG as well. */
 export const CLOCK_SLACK_MS = 60 * 60_000;
@@ -36,12 +40,6 @@ export function succeeds(work: Promise<unknown>): Promise<boolean> {
     () => true,
     () => false,
   );
-}
-
-/** The type of the packet that the bytes begin with (RFC 9580, 4.2). */
-export function packetTag([first = 0]: Uint8Array): number | undefined {
-  if (first < 0x80) return undefined;
-  return first & 0x40 ? first & 0x3f : (first >> 2) & 0x0f;
 }
 
 /** A version 4 key on Curve25519, which is the newest kind that GnuPG 2.2 can use. */

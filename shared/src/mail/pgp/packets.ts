@@ -3,13 +3,15 @@ import * as openpgp from 'openpgp';
 import { Refusal } from '../../errors.ts';
 import { byteText } from '../mime/entity.ts';
 import { MAX_MAIL_BYTES, MailLimitError } from '../mime/limits.ts';
+import { TOO_FRAGMENTED } from './framing.ts';
 import { lenientNow, succeeds } from './keys.ts';
-import { MAX_SESSION_KEYS, MAX_SIGNATURES } from './limits.ts';
+import { MAX_PIECES, MAX_SESSION_KEYS, MAX_SIGNATURES } from './limits.ts';
 
 const config: openpgp.PartialConfig = { maxDecompressedMessageSize: MAX_MAIL_BYTES };
 const { packet } = openpgp.enums;
 
 const DAMAGED = 'This mail is damaged, or was changed on its way, so Sotto shows none of it.';
+const FRAGMENTED = 'This mail is cut into more OpenPGP packets than Sotto takes.';
 const OTHER_KEY = 'This mail was encrypted to a key that you don’t have here. Import that key to read it.';
 
 export type SignatureState =
@@ -45,6 +47,7 @@ export async function unpack(bytes: Uint8Array, privateKeys: readonly string[]):
     ).length;
     if (locks > MAX_SESSION_KEYS)
       throw new Refusal(`This mail is encrypted to more than ${MAX_SESSION_KEYS} keys, which is too many.`);
+    if (bytes.length > MAX_PIECES * chunkBytesOf(message)) throw new Refusal(FRAGMENTED);
     if (locks > 0) message = await decrypt(message, privateKeys);
     const { data, signatures } = await openpgp.verify({
       message,
@@ -59,10 +62,18 @@ export async function unpack(bytes: Uint8Array, privateKeys: readonly string[]):
     return { content, encrypted: locks > 0, claim: { forms: [content], signatures: packets.flat() } };
   } catch (error) {
     if (error instanceof Refusal) throw error;
+    if (String(error).includes(TOO_FRAGMENTED)) throw new Refusal(FRAGMENTED);
     throw /decompressed (message )?size/i.test(String(error))
       ? new MailLimitError('size')
       : new Refusal(DAMAGED);
   }
+}
+
+/** AEAD decrypts a chunk at a time, and a sender can make those as short as 64 bytes (RFC 9580, 5.13.2). */
+function chunkBytesOf({ packets }: openpgp.Message<string | Uint8Array>): number {
+  const sizeOf = ({ chunkSizeByte }: { chunkSizeByte?: number | null }): number =>
+    2 ** (6 + (chunkSizeByte ?? Number.POSITIVE_INFINITY));
+  return Math.min(...Array.from(packets as object[], sizeOf));
 }
 
 async function decrypt(

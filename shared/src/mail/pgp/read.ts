@@ -5,7 +5,7 @@
  * so nothing from outside can surround it, or pass for signed.
  */
 import { Refusal } from '../../errors.ts';
-import { contentTypeOf, partsOf, withCrlf } from '../mime/entity.ts';
+import { contentTypeOf, partsOf, tidied, withCrlf } from '../mime/entity.ts';
 import { MAX_STORED_MAIL_BYTES } from '../mime/limits.ts';
 import {
   bodyBytesOf,
@@ -14,7 +14,6 @@ import {
   type ParsedMail,
   parseHead,
   parseMail,
-  withoutByteOrderMark,
 } from '../mime/parse.ts';
 import { keysOffered } from './autocrypt.ts';
 import { ARRIVAL_HEADER, ARRIVAL_VERSION, ciphertextOf } from './envelope.ts';
@@ -79,7 +78,7 @@ export async function decryptMail(
   asSent = false,
 ): Promise<Peeled> {
   try {
-    return await peel(withoutByteOrderMark(raw), privateKeys, !asSent);
+    return await peel(tidied(raw), privateKeys, !asSent);
   } catch (error) {
     const head = await parseHead(raw).catch(() => parseHead(NOTHING));
     return {
@@ -101,13 +100,13 @@ async function peel(raw: Uint8Array, privateKeys: readonly string[], mayBeSealed
   if (opened && mayBeSealed && arrival !== undefined) {
     if (arrival !== ARRIVAL_VERSION)
       throw new Refusal('This mail was stored by a newer version of Sotto. Reload the page to update.');
-    const inner = await peel(withoutByteOrderMark(opened.content), privateKeys, false);
+    const inner = await peel(tidied(opened.content), privateKeys, false);
     return inner.encryption === 'none' ? { ...inner, encryption: 'on-arrival' } : inner;
   }
 
   const plaintext = opened?.content ?? raw;
   const encryption = opened?.encrypted ? 'end-to-end' : 'none';
-  const signed = await signedPart(plaintext);
+  const signed = await signedPart(tidied(plaintext));
   if (opened || signed) {
     const inner = await parseMail(signed?.content ?? plaintext);
     const claims = [opened?.claim, signed?.claim].filter((claim) => claim !== undefined);
