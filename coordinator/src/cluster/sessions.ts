@@ -2,7 +2,7 @@
  * One service's connections, as part of a cluster. Nodes tell each other which account has connected when, as
  * entries of `accountKey[32]` and `timeMs u48`, and each ends a connection of its own that is older.
  */
-import { ByteReader, pack, u48 } from '@sotto/shared/bytes';
+import { ByteReader, FormatError, pack, u48 } from '@sotto/shared/bytes';
 import { CLOSE } from '@sotto/shared/wire/frames';
 import type { Member, Peer, Service } from '../connections/service.ts';
 import { Rejection } from '../connections/transport.ts';
@@ -76,6 +76,10 @@ export class Sessions {
   }
 
   #hear(node: string, bytes: Uint8Array): void {
+    if (bytes.length % CLAIM_BYTES !== 0)
+      throw new FormatError(
+        `claims have ${CLAIM_BYTES} bytes each, and a message of them has ${bytes.length}`,
+      );
     const reader = new ByteReader(bytes);
     const newer: Claim[] = [];
     for (let left = bytes.length; left > 0; left -= CLAIM_BYTES) {
