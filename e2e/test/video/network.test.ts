@@ -1,7 +1,11 @@
-/** The page's requests against a server that answers wrongly. */
+/** The page's requests against a server that answers wrongly, or refuses. */
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { expect, onTestFinished, test } from 'vitest';
+import { loadPir } from '@sotto/wasm';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { CATALOGUES_PER_MINUTE, KEY_READS_PER_MINUTE } from '../../../coordinator/src/video/keys/routes.ts';
+import { scratch, testServer } from '../../../coordinator/test/support.ts';
+import { publishNoise, testAccount } from '../../../coordinator/test/video/servers.ts';
 import { downloadHost } from '../../../web-client/src/video/network/download-host.ts';
 import { KeyServer } from '../../../web-client/src/video/network/key-server.ts';
 
@@ -46,4 +50,29 @@ test.each([
 ])("wrong terms are refused in Sotto's own words (%#)", async (status, body, words) => {
   const origin = await serving((_request, response) => response.writeHead(status).end(body));
   await expect(new KeyServer(() => 'ticket', origin).terms()).rejects.toThrow(words);
+});
+
+test('a spent quota and too high a rate are told apart', async () => {
+  // In the day's last minute, the quota too comes back within one.
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.UTC(2027, 0, 15, 12) });
+  onTestFinished(() => void vi.useRealTimers());
+  const library = scratch();
+  const films = await publishNoise(library, [1]);
+  const server = await testServer({ library, keyReadsPerDay: 1, udp: false, threads: 1, logLevel: 'silent' });
+  // Loopback has no rate. The address is only text: nothing leaves the process.
+  const ask = (url, init) => server.app.inject({ url, remoteAddress: '192.0.2.1', ...init });
+  onTestFinished(() => void vi.unstubAllGlobals());
+  vi.stubGlobal('fetch', async (url, { method, headers, body }) => {
+    const reply = await ask(url, { method, headers, body: body && Buffer.from(body) });
+    return new Response(reply.rawPayload, { status: reply.statusCode, headers: reply.headers });
+  });
+  const [pir, keys] = [await loadPir(), new KeyServer(testAccount(server).ticket)];
+  const key = () => keys.key(pir, { scheme: 'matrix', ...films, title: 0 });
+
+  expect(await key()).toEqual(films.keys[0]);
+  await expect(key()).rejects.toThrow('in a day. Try again tomorrow');
+  for (let n = 0; n < KEY_READS_PER_MINUTE; n++) await ask('/v1/video/key', { method: 'POST' });
+  await expect(key()).rejects.toThrow('Wait a minute');
+  for (let n = 0; n < CATALOGUES_PER_MINUTE; n++) await ask('/v1/video/catalogue');
+  await expect(keys.catalogue()).rejects.toThrow('Wait a minute');
 });

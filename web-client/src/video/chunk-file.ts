@@ -60,7 +60,8 @@ export function openRow(file: SyncFile, row: Row): Uint8Array {
   }
   const head = new ByteReader(read(file, 0, chunkAt(row, 0)));
   readVersionLine(head, 'chunks', CHUNK_FILE_VERSION);
-  return head.rest();
+  // `UNSAVED` is never written, so that or anything higher is damage.
+  return head.rest().map((state) => Math.min(state, CORRUPT));
 }
 
 /** Returns the column's state. A bad chunk never replaces a sound one from an earlier download. */

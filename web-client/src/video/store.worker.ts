@@ -3,6 +3,7 @@
  * the disk nor the player's reading can move a request.
  */
 import { bytesToHex } from '@noble/hashes/utils.js';
+import { FormatError } from '@sotto/shared/bytes';
 import { Refusal } from '@sotto/shared/errors';
 import { VersionError } from '@sotto/shared/video/fields';
 import type { Span } from '@sotto/shared/video/stream';
@@ -68,6 +69,8 @@ function withFile<T>(row: Row, use: (file: SyncFile) => T, create = false): Prom
 function refusalFor(error: unknown, row: Row): Refusal {
   if (error instanceof VersionError)
     return new Refusal('Another version of Sotto saved this film. Remove it from this device.');
+  if (error instanceof FormatError)
+    return new Refusal('The saved copy of this film is damaged. Remove it from this device.');
   if (error instanceof DOMException && error.name === 'QuotaExceededError') {
     return new Refusal(
       `There isn’t room on this device: the download needs ${formatSize(fileBytes(row))}. Remove a saved film, free some space, or choose a lower quality.`,

@@ -1,7 +1,8 @@
 /** What the page keeps of a film, on disks that fill up and decay, and its search. */
 import 'fake-indexeddb/auto';
-import { pack } from '@sotto/shared/bytes';
+import { FormatError, pack } from '@sotto/shared/bytes';
 import { leafOf, merkleTree } from '@sotto/shared/video/merkle';
+import fc from 'fast-check';
 import { deleteDB, openDB } from 'idb';
 import { expect, it, vi } from 'vitest';
 import {
@@ -35,6 +36,8 @@ function disk(initial = new Uint8Array()) {
     },
     write(bytes, { at }) {
       if (file.full) return 0;
+      if (at + bytes.length > file.bytes.length)
+        file.bytes = pack([file.bytes, new Uint8Array(at + bytes.length - file.bytes.length)]);
       file.bytes.set(bytes, at);
       return bytes.length;
     },
@@ -71,6 +74,46 @@ it('reads a file of version 1, and notices when the disk has changed it', () => 
   expect(readSpan(file, row, { start: 4, end: 9 })).toBe(2);
   expect([...openRow(file, row)]).toEqual([SOUND, SOUND, CORRUPT]);
   expect(() => openRow(disk(v1(2)), row)).toThrow('version 2');
+});
+
+it('gives the true bytes, a corrupt column or a typed error, however the file is changed or cut', () => {
+  const whole = disk();
+  openRow(whole, row);
+  for (const [column, chunk] of chunks.entries()) putChunk(whole, row, column, chunk);
+  const place = fc.nat(fileBytes(row) - 1);
+  const edits = fc.array(fc.tuple(place, fc.nat(255)), { maxLength: 3 });
+  const outcomes = new Set();
+  const property = fc.property(
+    edits,
+    fc.option(place, { nil: undefined, freq: 2 }),
+    fc.nat(11),
+    fc.nat(11),
+    (changes, length, a, b) => {
+      const file = disk(
+        changes.reduce((bytes, [at, byte]) => bytes.with(at, byte), whole.bytes).slice(0, length),
+      );
+      const span = { start: Math.min(a, b), end: Math.max(a, b) + 1 };
+      let states: Uint8Array;
+      try {
+        states = openRow(file, row);
+      } catch (error) {
+        expect(error).toBeInstanceOf(FormatError);
+        return void outcomes.add('refused');
+      }
+      expect(states).toHaveLength(row.columns);
+      expect([ABSENT, SOUND, CORRUPT]).toEqual(expect.arrayContaining([...states]));
+      const read = readSpan(file, row, span);
+      outcomes.add(typeof read);
+      const truth = pack(payloads).subarray(span.start, span.end);
+      if (typeof read !== 'number') return void expect(read).toEqual(truth);
+      expect(openRow(file, row)[read]).toBe(CORRUPT);
+      // Downloading that column again mends it.
+      putChunk(file, row, read, chunks[read]);
+      expect(readSpan(file, row, { start: 4 * read, end: 4 * read + 4 })).toEqual(payloads[read]);
+    },
+  );
+  fc.assert(property, { seed: 1, numRuns: 500 });
+  expect(outcomes).toEqual(new Set(['refused', 'number', 'object']));
 });
 
 it('opens records of version 1, lets go of them for erasing, and refuses later ones', async () => {

@@ -28,13 +28,14 @@ const CATALOGUE_TIMEOUT_MS = 30 * 60_000;
 const UNREACHABLE = 'The server can’t be reached. Check your connection, and try again.';
 const GARBLED = 'The server’s answer made no sense. Try again, or tell whoever runs it.';
 const OUTDATED = 'The server runs another version of Sotto. Reload the page.';
+const SPENT = 'You have started as many films as this server allows in a day. Try again tomorrow.';
 const BY_STATUS: Readonly<Record<number, string>> = {
   400: OUTDATED,
   401: 'The server didn’t accept this device. Check that its clock is right.',
   403: 'This account may not watch films here. Ask whoever runs the server.',
   404: 'This server has no films.',
   410: 'The library has changed. Choose Refresh above the list of films.',
-  429: 'You have started as many films as this server allows in a day. Try again tomorrow.',
+  429: 'The server has had too many requests from your network. Wait a minute, and try again.',
   503: 'The server is busy. Try again in a moment.',
 };
 
@@ -106,10 +107,16 @@ export class KeyServer {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     const response = await fetch(this.base + path, { signal, redirect: 'error', ...init }).catch(unreachable);
     const body = await readAtMost(response, mostBytes).catch(unreachable);
-    if (!response.ok) throw new Refusal(BY_STATUS[response.status] ?? UNREACHABLE);
+    if (!response.ok) throw new Refusal(wordsFor(path, response));
     if (!body) throw new Refusal(GARBLED);
     return body;
   }
+}
+
+/** An address's rate and an account's quota both give 429. Only the quota can take over a minute to come back. */
+function wordsFor(path: string, { status, headers }: Response): string {
+  if (status === 429 && path === KEY_PATH && Number(headers.get('retry-after')) > 60) return SPENT;
+  return BY_STATUS[status] ?? UNREACHABLE;
 }
 
 const parseJson = (body: Uint8Array): unknown => JSON.parse(new TextDecoder().decode(body));
