@@ -14,9 +14,10 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vites
 import { addTitles } from '../../src/video/library/add.ts';
 import { sizeAt } from '../../src/video/library/encode.ts';
 import { MAX_POSTER_FILE_BYTES } from '../../src/video/library/poster.ts';
-import { MAX_PICTURE_SIDE } from '../../src/video/library/probe.ts';
+import { MAX_PICTURE_SIDE, MAX_SOUND_CHANNELS } from '../../src/video/library/probe.ts';
 import { publish } from '../../src/video/library/publish.ts';
 import { RUNGS } from '../../src/video/library/qualities.ts';
+import { SILENT } from '../../src/video/library/reporter.ts';
 import { MAX_SUBTITLE_TRACKS } from '../../src/video/library/subtitles.ts';
 import { fetchRow, ffmpeg, flag, frameOf, QUICK, snapshot } from './films.ts';
 
@@ -124,6 +125,26 @@ describe('what is taken', () => {
     expect(redAt(26)).toBeGreaterThan(200);
   });
 
+  it.each([10, 11])(
+    '%i channels of sound that name no speakers, of which only the last is heard',
+    async (count) => {
+      const [name, warnings] = [`channels${count}`, []];
+      const sound = `aevalsrc=${'0|'.repeat(count - 1)}sin(3000*t)`;
+      ffmpeg(`-f lavfi -i ${flag()} -f lavfi -i ${sound} -t 0.5 -c:v ffv1 -c:a pcm_s16le`, [
+        at(`${name}.mkv`),
+      ]);
+      const reporter = { ...SILENT, warn: (warning) => warnings.push(warning) };
+      await addTitles(at(name), [{ path: at(`${name}.mkv`) }], { ...QUICK, reporter });
+      await publish(at(name));
+      const samples = new Int16Array(
+        Uint8Array.from((await fetchRow(at(name), name)).decode(1, 0, '-f s16le')).buffer,
+      );
+      for (const side of [0, 1])
+        expect(samples.some((value, n) => n % 2 === side && value > 2000)).toBe(true);
+      expect(warnings).toEqual([expect.stringContaining(`${count} channels of sound name no speakers`)]);
+    },
+  );
+
   it('noise, which is held to the bit rate, with a poster that is hard to shrink', async () => {
     const { title, segments } = await fetchRow(library, 'noise');
     expect(segments[0].fragments[0].length).toBeGreaterThan(RUNGS['240p'].chunkBytes);
@@ -179,6 +200,15 @@ describe('what is refused', () => {
     [
       /limit is 12:00:00/,
       () => ({ path: made('long.mkv', 'color=size=16x16:rate=1/1000 -frames:v 45 -c:v ffv1') }),
+    ],
+    [
+      /65 channels of sound, and the limit is 64/,
+      () => ({
+        path: made(
+          'choir.mkv',
+          `color=size=16x16 -f s16le -ac ${MAX_SOUND_CHANNELS + 1} -i /dev/zero -t 0.1 -c:a copy`,
+        ),
+      }),
     ],
     [/already a title "NOISE"/, () => ({ ...good, name: 'NOISE' })],
     [/title has 201 characters/, () => ({ ...good, name: 'x'.repeat(MAX_NAME_LENGTH + 1) })],

@@ -82,10 +82,12 @@ function pictureGraph({ picture }: Film, rungs: readonly Rung[], toneMap: boolea
  * ffmpeg starts a graph afresh when its input changes shape or channels, and `first_pts` then fills all the time
  * so far with silence. So the sound has a graph of its own, and is filled from 0 only if it begins late.
  */
-function soundGraph({ soundStream, soundIsLate }: Film, rungs: readonly Rung[]): string {
+function soundGraph({ soundStream, soundIsLate, unplacedChannels }: Film, rungs: readonly Rung[]): string {
+  const all = Array.from({ length: unplacedChannels }, (_, n) => `c${n}`).join('+');
+  const mix = all && `pan=stereo|FL<${all}|FR<${all},`;
   const resample = `aresample=48000:async=1:rematrix_maxval=1${soundIsLate ? ':first_pts=0' : ''}`;
   const stereo = `${resample},aformat=fltp:channel_layouts=stereo,atrim=start=0`;
-  return `[0:${soundStream}]${stereo},apad,asplit=${rungs.length}${labels('sound', rungs)}`;
+  return `[0:${soundStream}]${mix}${stereo},apad,asplit=${rungs.length}${labels('sound', rungs)}`;
 }
 
 function outputArguments(film: Film, { rung, path }: Encoding, n: number, options: EncodeOptions): string[] {

@@ -31,7 +31,7 @@ export async function posterFromImage(path: string, signal?: AbortSignal): Promi
   // By a pipe, since ffmpeg would take a % in the name for a pattern of many files.
   const only = ['-protocol_whitelist', 'pipe', '-format_whitelist', 'jpeg_pipe,png_pipe,webp_pipe'];
   const input = [...only, '-max_pixels', `${MAX_PICTURE_SIDE ** 2}`, '-i', 'pipe:0'];
-  const fault = `${path} is not a JPEG, PNG or WebP picture of at most ${MAX_PICTURE_SIDE}×${MAX_PICTURE_SIDE}.`;
+  const fault = `${path} is not a JPEG, PNG or WebP picture of at most ${MAX_PICTURE_SIDE}×${MAX_PICTURE_SIDE}, or is damaged or animated.`;
   const poster = await shrink(input, image, signal).catch(blame(fault));
   if (poster.length === 0) throw new OperatorError(fault);
   return poster;

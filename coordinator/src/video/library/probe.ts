@@ -10,11 +10,15 @@ export const MAX_TITLE_MS = 12 * 3_600_000;
 export const MIN_TITLE_MS = 200;
 /** Enough for 8K. */
 export const MAX_PICTURE_SIDE = 8192;
+/** The most that ffmpeg can mix. */
+export const MAX_SOUND_CHANNELS = 64;
 
 /** A file's own figure for its length may be this far out. */
 const LENGTH_TOLERANCE_MS = 1500;
 /** Less than the lead that the AAC encoder takes anyway. */
 const LATE_SOUND_SECONDS = 0.01;
+/** Up to 7.1, every ffmpeg takes a number of channels for their usual layout. */
+const USUAL_CHANNELS = 8;
 const TEXT_SUBTITLES = ['subrip', 'webvtt', 'ass', 'ssa', 'mov_text'];
 const USUAL_FRAME_RATES = ['24000/1001', '24/1', '25/1', '30000/1001', '30/1'];
 
@@ -25,6 +29,8 @@ const streamSchema = z.object({
   start_time: z.coerce.number().catch(0),
   width: z.number().default(0),
   height: z.number().default(0),
+  channels: z.number().default(0),
+  channel_layout: z.string().default('unknown'),
   sample_aspect_ratio: z.string().optional(),
   avg_frame_rate: z.string().optional(),
   field_order: z.string().optional(),
@@ -60,6 +66,8 @@ export interface Film {
   readonly soundStream: number | undefined;
   /** Whether the sound begins after the film does. */
   readonly soundIsLate: boolean;
+  /** If nothing says where the sound's channels belong, how many of them to mix alike into both sides. Otherwise 0. */
+  readonly unplacedChannels: number;
   readonly subtitles: readonly { stream: number; language: string; label: string }[];
   /** What the file holds that the title won't. */
   readonly omissions: readonly string[];
@@ -105,6 +113,12 @@ function pictureOf(stream: Stream): Picture {
   };
 }
 
+function unplacedChannelsOf({ channels, channel_layout: layout }: Stream): number {
+  // The first channel of a sound field is all of it, from no direction.
+  if (layout.startsWith('ambisonic')) return 1;
+  return channels > USUAL_CHANNELS && layout === 'unknown' ? channels : 0;
+}
+
 /** When each stream's last packet ends, in seconds. Recordings often state no length, and cut files a false one. */
 async function streamEnds(path: string, signal?: AbortSignal): Promise<Map<number, number>> {
   const ends = new Map<number, number>();
@@ -147,6 +161,11 @@ export async function probeFilm(path: string, signal?: AbortSignal): Promise<Fil
       `${path} has a picture of ${video.width}×${video.height}, and the limit is ${MAX_PICTURE_SIDE} a side.`,
     );
   }
+  if (sound && sound.channels > MAX_SOUND_CHANNELS) {
+    throw new OperatorError(
+      `${path} has ${sound.channels} channels of sound, and the limit is ${MAX_SOUND_CHANNELS}. Export it in stereo.`,
+    );
+  }
   const statedMs = format.duration * 1000;
   checkLength(path, statedMs);
 
@@ -171,6 +190,9 @@ export async function probeFilm(path: string, signal?: AbortSignal): Promise<Fil
   if (soundTracks > 0 && !sound) omissions.push('Its sound is in an unknown format, and is left out.');
   else if (soundTracks > 1)
     omissions.push(`Of its ${soundTracks} sound tracks, only the default one is kept.`);
+  const unplacedChannels = sound ? unplacedChannelsOf(sound) : 0;
+  if (unplacedChannels > 0)
+    omissions.push(`Its ${sound?.channels} channels of sound name no speakers, and become mono.`);
   if (texts.length < ofType('subtitle').length) omissions.push('Subtitles that are pictures are left out.');
   return {
     path,
@@ -178,6 +200,7 @@ export async function probeFilm(path: string, signal?: AbortSignal): Promise<Fil
     picture: pictureOf(video),
     soundStream: sound && ends.has(sound.index) ? sound.index : undefined,
     soundIsLate: (sound?.start_time ?? 0) - format.start_time > LATE_SOUND_SECONDS,
+    unplacedChannels,
     subtitles: texts.map(({ index, tags }) => ({
       stream: index,
       language: tags.language ?? '',
