@@ -8,7 +8,7 @@ import { MAX_CONTACTS } from '@sotto/shared/discovery/view';
 import { LISTING_BYTES } from '@sotto/shared/messages/plan';
 import { readSizes } from '@sotto/shared/reads/layout';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { MAX_IDENTIFIERS_PER_ACCOUNT } from '../../src/discovery/directory.ts';
+import { MAX_ENTRIES, MAX_IDENTIFIERS_PER_ACCOUNT } from '../../src/discovery/directory.ts';
 import { RecordTable } from '../../src/reads/record-table.ts';
 import { eventually } from '../cluster/support.ts';
 import { clientOf, directoryOf, found, newAccount, numbers, seeker } from './rig.ts';
@@ -77,21 +77,31 @@ test('a large filter is read privately for a few contacts, and fetched for many'
   expect((await client.check(numbers(1))).route).toBe('update');
 });
 
-test("a private read under FastPIR reaches the table, though it is past other requests' limit", async () => {
+async function fastPirSeeker() {
   const server = await directoryOf(numbers(40), { pir: 'fastpir' });
   const { edition } = server.directory.epochs.current;
   for (let i = 0; i < 3000; i++) edition.add(crypto.getRandomValues(new Uint8Array(8)));
-  // That pays only from two million entries on.
+  // A private read pays only from two million entries on.
   onTestFinished(() => vi.restoreAllMocks());
   vi.spyOn(CuckooFilter.prototype, 'encodedBytes', 'get').mockReturnValue(2 ** 24);
-  // The worker would take ten seconds, and the table has tests of its own.
+  return seeker(server);
+}
+
+test("a private read under FastPIR reaches the table, though it is past other requests' limit", async () => {
+  const client = await fastPirSeeker();
+  // The worker takes over ten seconds, so only the next test waits for it.
   const { queryBytes, answerBytes } = readSizes(blockShape('fastpir', 2048));
   const publish = vi.spyOn(RecordTable.prototype, 'publish');
   const answer = vi.spyOn(RecordTable.prototype, 'answer').mockResolvedValue(new Uint8Array(answerBytes));
-  expect((await (await seeker(server)).check(numbers(1, 99))).route).toBe('private read');
+  expect((await client.check(numbers(1, 99))).route).toBe('private read');
   expect(publish.mock.calls.map(([shape]) => shape)).toContainEqual(blockShape('fastpir', 2048));
   expect(answer.mock.calls.map(([query]) => query.length)).toEqual([queryBytes]);
   expect(queryBytes).toBeGreaterThan(MAX_PRF_REQUEST_BYTES);
+});
+
+test('a private read under FastPIR finds exactly those who are listed', { tags: ['long'] }, async () => {
+  const result = await (await fastPirSeeker()).check(numbers(10, 35));
+  expect([result.route, found(result)]).toEqual(['private read', numbers(5, 35)]);
 });
 
 test('a disabled account has no card until it is let in again, also if the server was down', async () => {
@@ -206,6 +216,34 @@ test('an identifier belongs to whoever last proved it, and no import undoes that
   await eventually(() => directory.listedFor(bo.key)).toEqual([]);
   expect(found(await client.check([a, ...numbers(3)]))).toEqual([]);
   await expect(directory.register(ada.key, 'x'.repeat(256))).rejects.toThrow('from 1 to 255 bytes');
+});
+
+test('a full filter takes nobody new until someone leaves, and its entries can still be proved', async () => {
+  const [first, second, third, fourth] = numbers(4);
+  const server = await directoryOf([first]);
+  const { directory } = server;
+  const [ada, client] = [await newAccount(server), await seeker(server)];
+  const imported = (...identifiers) => directory.import(identifiers.map((identifier) => ({ identifier })));
+  // The others are only counted, since they would take gigabytes. That count must not make the filter grow.
+  const { edition } = directory.epochs.current;
+  const { filter } = edition;
+  const crowd = vi.spyOn(edition, 'filter', 'get');
+  const counted = {
+    buckets: filter.buckets,
+    get count() {
+      return MAX_ENTRIES - 2 + filter.count;
+    },
+  };
+  crowd.mockReturnValue(counted);
+  expect(await imported(second, third, first)).toEqual(['added', 'full', 'unchanged']);
+  expect([await directory.register(ada.key, third), await directory.register(ada.key, second)]).toEqual([
+    'full',
+    'added',
+  ]);
+  await directory.withdraw([first]);
+  expect(await imported(fourth, third)).toEqual(['added', 'full']);
+  crowd.mockRestore();
+  expect(found(await client.check(numbers(4)))).toEqual([second, fourth]);
 });
 
 test('books past the limits are refused, and a check can be stopped or outlive its worker', async () => {
