@@ -2,6 +2,9 @@
 
 import { x25519 } from '@noble/curves/ed25519.js';
 import { randomBytes } from '@sotto/shared/bytes';
+import { DAY_MS } from '@sotto/shared/contacts/chain';
+import { addressOf, findCard } from '@sotto/shared/messages/cards';
+import { tupleKeys, unwrap } from '@sotto/shared/messages/tuple';
 import { expect, test } from 'vitest';
 import { NOW, person } from '../../../shared/test/contacts/people.ts';
 import { device } from '../../../shared/test/messages/device.ts';
@@ -38,4 +41,30 @@ test('8 knocks wait for an answer, each with a note of 140 characters', async ()
   await expect(knock('é'.repeat(141))).rejects.toThrow('140 characters');
   for (let sent = 0; sent < 8; sent++) await knock('é'.repeat(140));
   await expect(knock('')).rejects.toThrow('8 of your knocks');
+});
+
+test('100 knocks wait for the user, for 30 days, and the oldest gives way', async () => {
+  const earlier = Array.from({ length: 100 }, (_, n) => ({ id: `${n}`, name: `${n}`, timeMs: NOW - 1 - n }));
+  const ada = device({ vault: person('Ada'), records: { strangers: { knocks: earlier, blocked: [] } } }, NOW);
+  const { porch, handle } = ada.parts;
+  const waiting = () => porch.view.knocks.map(({ name }) => name);
+  handle.set('ada');
+  const card = findCard(addressOf('ada', ada.keeper.vault.serverKey), handle.card);
+  const { visits } = device({ vault: { ...person('Bo'), slot: 1 }, records: {} }, NOW).parts;
+  await visits.knock({ handle: 'ada' }, card, '');
+
+  porch.hear([{ slot: 1, timeMs: NOW, knock: visits.nextKnock(NOW) }], NOW);
+  const [[door], [feed]] = [visits.sources, porch.feeds];
+  for (const { seq } of door.offers()) feed.take(unwrap(tupleKeys(feed.stream, NOW), door.compose(seq, NOW)));
+  expect(waiting()).toEqual(['Bo', ...earlier.slice(0, 99).map(({ name }) => name)]);
+  ada.parts.forget(NOW + 30 * DAY_MS - 1);
+  expect(waiting()).toEqual(['Bo', '0']);
+});
+
+test('a search gives the newest 100 messages', () => {
+  const { history } = device({ vault: person('Ada'), records: {} }, NOW).parts;
+  for (let n = 0; n <= 100; n++) history.put({ id: `${n}`, conversationId: 'c', kind: 'text', text: 'Tea' });
+  expect(history.search('tea').map(({ id }) => Number(id))).toEqual(
+    Array.from({ length: 100 }, (_, n) => 100 - n),
+  );
 });

@@ -40,6 +40,27 @@ test('a short message goes in the next piece, whatever long one is on its way', 
   expect(outbox.map(({ cut }) => cut.seqs)).toEqual([[0, 1], [1]]);
 });
 
+test('changed pieces give messages within their stated lengths, or a typed error', () => {
+  const outbox = [300, 0, 90].map((bytes) => newEntry(Uint8Array.of(1, 2, 3), new Uint8Array(bytes), 0));
+  const pieces = Array.from({ length: 23 }, (_, seq) => cutPiece(outbox, seq, 21));
+  const edits = fc.array(fc.tuple(fc.nat(3), fc.nat(20), fc.nat(255)), { maxLength: 3 });
+  const outcomes = new Set();
+  const property = fc.property(edits, (changes) => {
+    const [inbox, changed] = [newInbox(), pieces.map((piece) => piece.slice())];
+    for (const [seq, at, byte] of changes) changed[seq][at] = byte;
+    try {
+      for (const { body, bodyBytes } of changed.flatMap((piece) => joinPiece(inbox, piece).begun))
+        expect([body.length <= bodyBytes, bodyBytes <= 65_536]).toEqual([true, true]);
+      outcomes.add('value');
+    } catch (error) {
+      if (!(error instanceof FormatError)) throw error;
+      outcomes.add('refusal');
+    }
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
+  expect(outcomes.size).toBe(2);
+});
+
 test.each([
   [/too long/, [u16(6), u16(8193), u32(0)]],
   [/too long/, [u16(6), u16(0), u32(65_537)]],
