@@ -1,8 +1,10 @@
 /** The user's actions, carried out on the engine. */
+
 import type { Engine } from '@sotto/shared/engine';
 import { Refusal } from '@sotto/shared/errors';
 import { ECHO_PATH } from '@sotto/shared/wire/frames';
 import type { Actions } from '../session/types.ts';
+import { postJson } from './post-json.ts';
 
 export function actionsOn(engine: Engine): Actions {
   const { contacts } = engine;
@@ -34,14 +36,8 @@ export function actionsOn(engine: Engine): Actions {
 
 /** The server's own words are never shown, since they would pass for Sotto's. */
 async function askEcho(invite: string): Promise<string> {
-  const request = {
-    method: 'POST',
-    headers: { 'content-type': 'application/json' },
-    body: JSON.stringify({ invite }),
-  };
-  const body: unknown = await fetch(ECHO_PATH, request)
-    .then((response) => response.json())
-    .catch(() => undefined);
+  const response = await postJson(ECHO_PATH, { invite });
+  const body: unknown = await response?.json().catch(() => undefined);
   const reply = (body as { reply?: unknown } | undefined)?.reply;
   if (typeof reply !== 'string') throw new Refusal('Echo is not available now. Try again in a moment.');
   return reply;

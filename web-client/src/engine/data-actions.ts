@@ -1,4 +1,5 @@
 /** Exporting, importing and deleting an identity. Its secrets leave this Worker only under the passphrase. */
+import { equalBytes } from '@noble/ciphers/utils.js';
 import { Engine } from '@sotto/shared/engine';
 import { Refusal } from '@sotto/shared/errors';
 import { HEAD_KEY, takeOver } from '@sotto/shared/messages/head';
@@ -148,8 +149,4 @@ function tryOut({ vault, reservedUntilMs, records }: Belongings, pir: Pir): void
       ? error
       : new Refusal('What is in this file is damaged. Make a new export.');
   }
-}
-
-function equalBytes(a: Uint8Array, b: Uint8Array): boolean {
-  return indexedDB.cmp(a, b) === 0;
 }

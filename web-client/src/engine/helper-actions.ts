@@ -1,10 +1,12 @@
 /** What helping needs of the identity's secrets. Only tokens leave the engine, and they can do nothing but help. */
+
 import type { Engine } from '@sotto/shared/engine';
 import { Refusal } from '@sotto/shared/errors';
 import { REVOKE_PATH } from '@sotto/shared/helpers/frames';
 import { issueToken, revokeTokens } from '@sotto/shared/helpers/token';
 import { SigningKey } from '@sotto/shared/keys';
 import { knownCredentials } from './access-actions.ts';
+import { postJson } from './post-json.ts';
 
 export interface HelperActions {
   /** Names this identity among those that the browser has had. */
@@ -27,9 +29,7 @@ export function helperActionsOn(engine: Engine): HelperActions {
     identity: async () => new SigningKey(engine.credentials.accountSecret).publicKey.subarray(0, 8).join('.'),
     issueToken: async () => signed(issueToken),
     async revokeTokens() {
-      const body = JSON.stringify({ revocation: signed(revokeTokens) });
-      const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body };
-      const response = await fetch(REVOKE_PATH, request).catch(() => undefined);
+      const response = await postJson(REVOKE_PATH, { revocation: signed(revokeTokens) });
       if (!response?.ok)
         throw new Refusal('The server didn’t confirm that, so your tokens may still work. Try again.');
     },

@@ -1,8 +1,10 @@
 /** Joining a server that takes new accounts only with an invitation code. */
+
 import type { Engine } from '@sotto/shared/engine';
 import { Refusal } from '@sotto/shared/errors';
 import { SigningKey } from '@sotto/shared/keys';
 import { parseCode, REGISTRATION_PATH, redemption } from '@sotto/shared/wire/registration';
+import { postJson } from './post-json.ts';
 
 export interface RegistrationActions {
   /** Registers this identity with the code, and goes online. */
@@ -22,14 +24,8 @@ export function registrationActionsOn(engine: Engine): RegistrationActions {
     async redeem(typed) {
       const code = parseCode(typed);
       if (!code) throw new Refusal('A code has 20 letters and digits, in four groups. Check what you typed.');
-      const status = await fetch(REGISTRATION_PATH, {
-        method: 'POST',
-        headers: { 'content-type': 'application/json' },
-        body: JSON.stringify(redemption(new SigningKey(engine.credentials.accountSecret), code)),
-      }).then(
-        (response) => response.status,
-        () => 0,
-      );
+      const account = new SigningKey(engine.credentials.accountSecret);
+      const status = (await postJson(REGISTRATION_PATH, redemption(account, code)))?.status ?? 0;
       if (status !== 204) throw new Refusal(REFUSALS[status] ?? UNREACHABLE);
       engine.setOnline(true);
     },

@@ -1,7 +1,7 @@
 /** What is made of the names, bytes and texts that other people send. */
 import { expect, test } from 'vitest';
-import { rasterType, safeFileName } from '../../src/ui/messages/files.ts';
 import { preview, progressLabel, stateLabel } from '../../src/ui/messages/wording.ts';
+import { rasterType, safeFileName } from '../../src/ui/received-files.ts';
 
 test.each([
   ['notes.txt', 'notes.txt'],

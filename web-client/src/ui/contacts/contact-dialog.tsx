@@ -4,7 +4,7 @@ import { Trash2 } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { closeSheet, findConversation, useSession } from '../context.ts';
 import { useAction } from '../kit/action.ts';
-import { NameForm, Switch } from '../kit/controls.tsx';
+import { NameForm, SwitchRow } from '../kit/controls.tsx';
 import { ConfirmedButton, Dialog } from '../kit/dialog.tsx';
 import { ErrorText } from '../kit/notice.tsx';
 import { ClearHistory } from '../messages/clear-history.tsx';
@@ -24,14 +24,11 @@ function SafetyNumber({ contact }: { readonly contact: ContactView }): JSX.Eleme
       <figure class="safety-number" aria-label="Safety number">
         {contact.safetyNumber}
       </figure>
-      <div class="setting">
-        <span aria-hidden="true">Mark as verified</span>
-        <Switch
-          label="Mark as verified"
-          on={contact.verified}
-          onChange={(verified) => action.run(() => session.setVerified(contact.id, verified))}
-        />
-      </div>
+      <SwitchRow
+        label="Mark as verified"
+        on={contact.verified}
+        onChange={(verified) => action.run(() => session.setVerified(contact.id, verified))}
+      />
       <ErrorText>{action.error}</ErrorText>
     </>
   );

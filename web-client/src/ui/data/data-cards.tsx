@@ -1,5 +1,4 @@
 /** The user's own data, in Settings: keeping it, taking it elsewhere, and destroying it. */
-import { useSignal } from '@preact/signals';
 import { Download, HardDrive, Trash2, UserRoundX } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
@@ -8,7 +7,7 @@ import { askForPersistence, checkPersistence, storageIsPersistent } from '../../
 import { useSession } from '../context.ts';
 import { useAction } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
-import { ConfirmedButton } from '../kit/dialog.tsx';
+import { ConfirmedButton, useOpener } from '../kit/dialog.tsx';
 import { ErrorText, Notice } from '../kit/notice.tsx';
 import { Card } from '../kit/page.tsx';
 import { ExportDialog } from './export-dialog.tsx';
@@ -40,10 +39,7 @@ function Persistence(): JSX.Element {
 
 export function DataCards(): JSX.Element {
   const session = useSession();
-  const exporting = useSignal(false);
-  const setExporting = (value: boolean) => (): void => {
-    exporting.value = value;
-  };
+  const exporting = useOpener();
   return (
     <>
       <Card title="Your data">
@@ -53,12 +49,12 @@ export function DataCards(): JSX.Element {
         </p>
         <Persistence />
         <div class="actions">
-          <Button icon={Download} onClick={setExporting(true)}>
+          <Button icon={Download} onClick={exporting.open}>
             Export
           </Button>
           <ImportButton>Import</ImportButton>
         </div>
-        {exporting.value && <ExportDialog onClose={setExporting(false)} />}
+        {exporting.isOpen && <ExportDialog onClose={exporting.close} />}
       </Card>
       <Card title="Erase or delete">
         <p>

@@ -4,18 +4,15 @@ import { Download } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { download } from '../../shell/download.ts';
 import { useSession } from '../context.ts';
-import { useAction } from '../kit/action.ts';
-import { Button, Switch } from '../kit/controls.tsx';
-import { Dialog } from '../kit/dialog.tsx';
-import { Form, TextField } from '../kit/fields.tsx';
-import { ErrorText } from '../kit/notice.tsx';
+import { Button, SwitchRow } from '../kit/controls.tsx';
+import { Dialog, FormDialog } from '../kit/dialog.tsx';
+import { TextField } from '../kit/fields.tsx';
 
 export function ExportDialog({ onClose }: { readonly onClose: () => void }): JSX.Element {
   const { data } = useSession();
   const [passphrase, again] = [useSignal(''), useSignal('')];
   const moving = useSignal(false);
   const made = useSignal<{ readonly file: Uint8Array; readonly moved: boolean } | undefined>(undefined);
-  const action = useAction();
   const name = `sotto-${new Date().toISOString().slice(0, 10)}.age`;
   const make = async (): Promise<void> => {
     if (passphrase.value !== again.value) throw new Error('The two passphrases differ. Type them again.');
@@ -46,41 +43,30 @@ export function ExportDialog({ onClose }: { readonly onClose: () => void }): JSX
     );
   }
   return (
-    <Dialog title="Export" onClose={onClose}>
-      <Form onSubmit={() => action.run(make)}>
-        <p>
-          One file holds your identity, contacts, history and mail. Nobody can recover its passphrase for you.
-        </p>
-        <TextField
-          label="Passphrase"
-          hint="Five unrelated words make a good one."
-          secret="new-password"
-          text={passphrase}
-          firstFocus
-        />
-        <TextField label="Passphrase again" secret="new-password" text={again} />
-        <div class="setting">
-          <span class="strong" aria-hidden="true">
-            I am moving to another device
-          </span>
-          <Switch
-            label="I am moving to another device"
-            on={moving.value}
-            onChange={(on) => {
-              moving.value = on;
-            }}
-          />
-        </div>
-        <p class="hint">
-          {moving.value
-            ? 'This device goes offline for good, so that no message ends up here and not there. You can still read your history on it.'
-            : 'This device carries on. The file is a backup, and won’t have the messages that come after it.'}
-        </p>
-        <ErrorText>{action.error}</ErrorText>
-        <div class="actions end" aria-live="polite">
-          <Button look="primary">{action.busy ? 'Encrypting…' : 'Save file'}</Button>
-        </div>
-      </Form>
-    </Dialog>
+    <FormDialog title="Export" submit="Save file" busy="Encrypting…" onSubmit={make} onClose={onClose}>
+      <p>
+        One file holds your identity, contacts, history and mail. Nobody can recover its passphrase for you.
+      </p>
+      <TextField
+        label="Passphrase"
+        hint="Five unrelated words make a good one."
+        secret="new-password"
+        text={passphrase}
+        firstFocus
+      />
+      <TextField label="Passphrase again" secret="new-password" text={again} />
+      <SwitchRow
+        label="I am moving to another device"
+        on={moving.value}
+        onChange={(on) => {
+          moving.value = on;
+        }}
+      />
+      <p class="hint">
+        {moving.value
+          ? 'This device goes offline for good, so that no message ends up here and not there. You can still read your history on it.'
+          : 'This device carries on. The file is a backup, and won’t have the messages that come after it.'}
+      </p>
+    </FormDialog>
   );
 }

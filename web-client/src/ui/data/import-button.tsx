@@ -7,20 +7,17 @@ import { restart } from '../../shell/leaving.ts';
 import { protectStorage } from '../../shell/persistence.ts';
 import { useSession } from '../context.ts';
 import { counted, formatMoment, isolate } from '../format.ts';
-import { useAction } from '../kit/action.ts';
-import { Button } from '../kit/controls.tsx';
-import { Dialog } from '../kit/dialog.tsx';
-import { FileButton, Form, TextField } from '../kit/fields.tsx';
+import { Decision, Dialog, FormDialog } from '../kit/dialog.tsx';
+import { FileButton, TextField } from '../kit/fields.tsx';
 import { Avatar } from '../kit/marks.tsx';
-import { ErrorText, Notice } from '../kit/notice.tsx';
+import { Notice } from '../kit/notice.tsx';
 
 function Agreement({ found, onClose }: { found: ImportView; onClose: () => void }): JSX.Element {
   const session = useSession();
   const { name, contacts } = session.state.value;
-  const action = useAction();
-  const confirm = (): void => {
+  const confirm = (): Promise<void> => {
     protectStorage();
-    action.run(() => session.data.confirmImport().then(restart));
+    return session.data.confirmImport().then(restart);
   };
   return (
     <Dialog title="Import this identity?" onClose={onClose}>
@@ -44,13 +41,12 @@ function Agreement({ found, onClose }: { found: ImportView; onClose: () => void 
           Here you could read its history, but not go online. Import it at its own server’s address.
         </Notice>
       )}
-      <ErrorText>{action.error}</ErrorText>
-      <div class="actions end">
-        <Button onClick={onClose}>Cancel</Button>
-        <Button look={name ? 'danger' : 'primary'} onClick={confirm}>
-          {name ? 'Replace identity' : 'Take over here'}
-        </Button>
-      </div>
+      <Decision
+        look={name ? 'danger' : 'primary'}
+        confirm={name ? 'Replace identity' : 'Take over here'}
+        onConfirm={confirm}
+        onCancel={onClose}
+      />
     </Dialog>
   );
 }
@@ -59,24 +55,17 @@ function ImportDialog({ file, onClose }: { file: File; onClose: () => void }): J
   const { data } = useSession();
   const passphrase = useSignal('');
   const found = useSignal<ImportView | undefined>(undefined);
-  const action = useAction();
   const open = async (): Promise<void> => {
     found.value = await data.inspectImport(file, passphrase.value);
   };
   if (found.value) return <Agreement found={found.value} onClose={onClose} />;
   return (
-    <Dialog title="Import" onClose={onClose}>
-      <Form onSubmit={() => action.run(open)}>
-        <p>
-          Type the passphrase of <bdi class="strong">{file.name}</bdi>. Nothing changes until you agree.
-        </p>
-        <TextField label="Passphrase" secret="current-password" text={passphrase} firstFocus />
-        <ErrorText>{action.error}</ErrorText>
-        <div class="actions end" aria-live="polite">
-          <Button look="primary">{action.busy ? 'Opening…' : 'Open file'}</Button>
-        </div>
-      </Form>
-    </Dialog>
+    <FormDialog title="Import" submit="Open file" busy="Opening…" onSubmit={open} onClose={onClose}>
+      <p>
+        Type the passphrase of <bdi class="strong">{file.name}</bdi>. Nothing changes until you agree.
+      </p>
+      <TextField label="Passphrase" secret="current-password" text={passphrase} firstFocus />
+    </FormDialog>
   );
 }
 

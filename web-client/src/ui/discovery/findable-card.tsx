@@ -9,7 +9,7 @@ import { protectStorage } from '../../shell/persistence.ts';
 import { useSession } from '../context.ts';
 import { isolate } from '../format.ts';
 import { useAction } from '../kit/action.ts';
-import { Button, Switch } from '../kit/controls.tsx';
+import { Button, SwitchRow } from '../kit/controls.tsx';
 import { Form, TextField } from '../kit/fields.tsx';
 import { rescueFocus } from '../kit/focus.ts';
 import { ErrorText, Notice } from '../kit/notice.tsx';
@@ -67,18 +67,15 @@ function CodeForm({ identifier }: { readonly identifier: string }): JSX.Element 
   return (
     <div ref={frame}>
       <Form onSubmit={() => action.run(confirm)}>
-        <div class="setting">
-          <span>
-            Let people find me by <bdi>{identifier}</bdi>
-          </span>
-          <Switch
-            label={`Let people find me by ${identifier}`}
-            on={findable.value}
-            onChange={(on) => {
-              findable.value = on;
-            }}
-          />
-        </div>
+        <SwitchRow
+          label={`Let people find me by ${identifier}`}
+          on={findable.value}
+          onChange={(on) => {
+            findable.value = on;
+          }}
+        >
+          Let people find me by <bdi>{identifier}</bdi>
+        </SwitchRow>
         <TextField
           label="Code"
           hint={`It was sent to ${isolate(identifier)}, and works for ${CODE_MINUTES} minutes.`}

@@ -9,7 +9,7 @@ import { useEffect, useId, useMemo } from 'preact/hooks';
 import { counted, formatCount } from '../format.ts';
 import { Button } from '../kit/controls.tsx';
 import { ConfirmedButton } from '../kit/dialog.tsx';
-import { FileButton, Form, TextField } from '../kit/fields.tsx';
+import { FileButton, Form, SelectField, TextField } from '../kit/fields.tsx';
 import { ErrorText } from '../kit/notice.tsx';
 import { Card } from '../kit/page.tsx';
 import { toastFailure } from '../kit/toast.tsx';
@@ -26,32 +26,22 @@ const STEPS: Record<Work['step'], string> = {
 
 export function RegionField(): JSX.Element {
   const finder = useFinder();
-  const id = useId();
-  const regions = finder.regions.value;
+  const [regions, chosen] = [finder.regions.value, finder.region.value];
   const named = useMemo(
     () =>
       regions
-        .map((region) => ({ region, name: regionName(region) }))
-        .sort((a, b) => a.name.localeCompare(b.name)),
+        .map((region) => [region, regionName(region)] as const)
+        .sort(([, a], [, b]) => a.localeCompare(b)),
     [regions],
   );
   return (
-    <div class="field">
-      <label for={id}>Numbers without a country code are in</label>
-      <select
-        id={id}
-        value={finder.region.value ?? ''}
-        disabled={finder.work.value !== undefined}
-        onChange={(event) => finder.chooseRegion(event.currentTarget.value as Region)}
-      >
-        {!finder.region.value && <option value="">Choose a country</option>}
-        {named.map(({ region, name }) => (
-          <option key={region} value={region}>
-            {name}
-          </option>
-        ))}
-      </select>
-    </div>
+    <SelectField<Region | ''>
+      label="Numbers without a country code are in"
+      options={chosen ? named : [['', 'Choose a country'], ...named]}
+      value={chosen ?? ''}
+      disabled={finder.work.value !== undefined}
+      onChange={(region) => region && finder.chooseRegion(region)}
+    />
   );
 }
 

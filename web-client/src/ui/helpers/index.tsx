@@ -1,8 +1,9 @@
 /** Lending this browser to the server. */
+
 import { signal } from '@preact/signals';
 import { type HelperView, STATUS_WORDS } from '@sotto/shared/helpers/helper';
 import type { JSX } from 'preact';
-import { useEffect, useId } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import {
   CPU_PERCENTS,
   type Helping,
@@ -12,7 +13,8 @@ import {
 } from '../../helpers/index.ts';
 import { useSession } from '../context.ts';
 import { formatCount, formatSize } from '../format.ts';
-import { Switch } from '../kit/controls.tsx';
+import { SwitchRow } from '../kit/controls.tsx';
+import { SelectField } from '../kit/fields.tsx';
 import { Card } from '../kit/page.tsx';
 import { ProxyTokens } from './proxy-tokens.tsx';
 import './helpers.css';
@@ -78,39 +80,6 @@ function Progress({ helping }: { readonly helping: Helping }): JSX.Element {
   );
 }
 
-interface LimitProps {
-  readonly label: string;
-  readonly value: number;
-  readonly choices: readonly number[];
-  readonly unit: string;
-  readonly onChange: (value: number) => void;
-}
-
-function Limit({ label, value, choices, unit, onChange }: LimitProps): JSX.Element {
-  const id = useId();
-  return (
-    <div class="field">
-      <label for={id}>{label}</label>
-      <select id={id} value={value} onChange={(event) => onChange(Number(event.currentTarget.value))}>
-        {choices.map((choice) => (
-          <option key={choice} value={choice}>{`${choice}${unit}`}</option>
-        ))}
-      </select>
-    </div>
-  );
-}
-
-function Toggle(props: Parameters<typeof Switch>[0]): JSX.Element {
-  return (
-    <div class="setting">
-      <span class="strong" aria-hidden="true">
-        {props.label}
-      </span>
-      <Switch {...props} />
-    </div>
-  );
-}
-
 /** The switch, its limits and the work done, in Settings. */
 export function HelpCard(): JSX.Element | undefined {
   const helping = current.value;
@@ -129,21 +98,19 @@ export function HelpCard(): JSX.Element | undefined {
         This browser can do some of the server’s arithmetic. It sees only scrambled data, and leaves room for
         your own calls. You earn credit, which puts you first in line when the server is full.
       </p>
-      <Toggle label="Lend this browser" on={on} onChange={(next) => helping.change({ on: next })} />
+      <SwitchRow label="Lend this browser" on={on} onChange={(next) => helping.change({ on: next })} />
       {on && <Progress helping={helping} />}
       <div class="help-limits">
-        <Limit
+        <SelectField
           label="Processor limit"
           value={cpuPercent}
-          choices={CPU_PERCENTS}
-          unit="% of one core"
+          options={CPU_PERCENTS.map((percent) => [percent, `${percent}% of one core`])}
           onChange={(percent) => helping.change({ cpuPercent: percent })}
         />
-        <Limit
+        <SelectField
           label="Bandwidth limit"
           value={kbitPerSecond / 1000}
-          choices={MBIT_PER_SECOND}
-          unit=" Mbit/s each way"
+          options={MBIT_PER_SECOND.map((mbit) => [mbit, `${mbit} Mbit/s each way`])}
           onChange={(mbit) => helping.change({ kbitPerSecond: 1000 * mbit })}
         />
       </div>
@@ -152,7 +119,7 @@ export function HelpCard(): JSX.Element | undefined {
         this device is.
       </p>
       {helping.knowsBattery ? (
-        <Toggle
+        <SwitchRow
           label="Pause on battery"
           on={pauseOnBattery}
           onChange={(next) => helping.change({ pauseOnBattery: next })}

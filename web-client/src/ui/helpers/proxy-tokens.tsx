@@ -1,4 +1,5 @@
 /** Letting another machine help in the user's name, and helping in someone else's. */
+
 import { useSignal } from '@preact/signals';
 import { readToken } from '@sotto/shared/helpers/token';
 import { Copy, KeyRound } from 'lucide-preact';
@@ -8,6 +9,7 @@ import type { Helping } from '../../helpers/index.ts';
 import { useSession } from '../context.ts';
 import { useAction } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
+import { Form, TextField } from '../kit/fields.tsx';
 import { ErrorText } from '../kit/notice.tsx';
 import { toast } from '../kit/toast.tsx';
 
@@ -75,7 +77,6 @@ function OwnTokens({ helping }: Props): JSX.Element {
 }
 
 function BorrowedToken({ helping }: Props): JSX.Element {
-  const id = useId();
   const draft = useSignal('');
   const action = useAction();
   if (helping.preferences.value.token) {
@@ -86,34 +87,18 @@ function BorrowedToken({ helping }: Props): JSX.Element {
       </div>
     );
   }
+  const borrow = async (): Promise<void> => {
+    readToken(draft.value);
+    helping.change({ token: draft.value.trim(), on: true });
+    draft.value = '';
+  };
   return (
-    <form
-      class="field"
-      onSubmit={(event) => {
-        event.preventDefault();
-        action.run(async () => {
-          readToken(draft.value);
-          helping.change({ token: draft.value.trim(), on: true });
-          draft.value = '';
-        });
-      }}
-    >
-      <label for={id}>Someone else’s token</label>
-      <div class="field-row">
-        <input
-          id={id}
-          type="text"
-          autocomplete="off"
-          spellcheck={false}
-          value={draft.value}
-          onInput={(event) => {
-            draft.value = event.currentTarget.value;
-          }}
-        />
+    <Form onSubmit={() => action.run(borrow)}>
+      <TextField label="Someone else’s token" text={draft}>
         <Button>Help for them</Button>
-      </div>
+      </TextField>
       <ErrorText>{action.error}</ErrorText>
-    </form>
+    </Form>
   );
 }
 

@@ -1,12 +1,12 @@
 /** Buttons, switches and the name form. */
+
 import { useSignal } from '@preact/signals';
+import { MAX_NAME_LENGTH } from '@sotto/shared/contacts/names';
 import type { LucideIcon } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
 import { useId } from 'preact/hooks';
 import { useAction } from './action.ts';
 import { ErrorText } from './notice.tsx';
-
-const MAX_NAME_LENGTH = 40;
 
 interface ButtonProps {
   readonly look?: 'primary' | 'plain' | 'quiet' | 'danger' | 'answer';
@@ -50,6 +50,21 @@ export function Switch({ label, on, onChange }: SwitchProps): JSX.Element {
       aria-checked={on}
       onClick={() => onChange(!on)}
     />
+  );
+}
+
+/** A switch beside its label. `children` show in place of the label, where that needs markup. */
+export function SwitchRow({
+  children,
+  ...control
+}: SwitchProps & { children?: ComponentChildren }): JSX.Element {
+  return (
+    <div class="setting">
+      <span class="strong" aria-hidden="true">
+        {children ?? control.label}
+      </span>
+      <Switch {...control} />
+    </div>
   );
 }
 

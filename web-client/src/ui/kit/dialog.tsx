@@ -1,10 +1,12 @@
 /** Native modal dialogs, open for as long as they are rendered. The browser traps and restores focus. */
+
 import { useSignal } from '@preact/signals';
 import { type LucideIcon, X } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import { useAction } from './action.ts';
 import { Button } from './controls.tsx';
+import { Form } from './fields.tsx';
 import { rescueFocus } from './focus.ts';
 import { ErrorText } from './notice.tsx';
 
@@ -46,6 +48,67 @@ export function Dialog({ title, look, onClose, children }: DialogProps): JSX.Ele
   );
 }
 
+interface Opener {
+  readonly isOpen: boolean;
+  open(): void;
+  close(): void;
+}
+
+/** Whether a dialog that belongs to one component is open. */
+export function useOpener(): Opener {
+  const isOpen = useSignal(false);
+  const set = (value: boolean) => (): void => {
+    isOpen.value = value;
+  };
+  return { isOpen: isOpen.value, open: set(true), close: set(false) };
+}
+
+interface DecisionProps {
+  readonly look: 'primary' | 'danger';
+  readonly confirm: string;
+  readonly onConfirm: () => Promise<void>;
+  readonly onCancel: () => void;
+}
+
+/** The foot of a dialog that asks: its two buttons, and above them why agreeing failed. */
+export function Decision({ look, confirm, onConfirm, onCancel }: DecisionProps): JSX.Element {
+  const action = useAction();
+  return (
+    <>
+      <ErrorText>{action.error}</ErrorText>
+      <div class="actions end">
+        <Button onClick={onCancel}>Cancel</Button>
+        <Button look={look} onClick={() => action.run(onConfirm)}>
+          {confirm}
+        </Button>
+      </div>
+    </>
+  );
+}
+
+interface FormDialogProps extends DialogProps {
+  readonly submit: string;
+  /** What the button says meanwhile. */
+  readonly busy: string;
+  readonly onSubmit: () => Promise<void>;
+}
+
+/** Fields, and one button for work that takes a moment. */
+export function FormDialog({ submit, busy, onSubmit, children, ...dialog }: FormDialogProps): JSX.Element {
+  const action = useAction();
+  return (
+    <Dialog {...dialog}>
+      <Form onSubmit={() => action.run(onSubmit)}>
+        {children}
+        <ErrorText>{action.error}</ErrorText>
+        <div class="actions end" aria-live="polite">
+          <Button look="primary">{action.busy ? busy : submit}</Button>
+        </div>
+      </Form>
+    </Dialog>
+  );
+}
+
 interface ConfirmProps {
   readonly title: ComponentChildren;
   readonly confirm: string;
@@ -56,17 +119,15 @@ interface ConfirmProps {
 
 /** Asks before something that can't be undone. */
 export function Confirm({ title, confirm, onConfirm, onClose, children }: ConfirmProps): JSX.Element {
-  const action = useAction();
   return (
     <Dialog title={title} onClose={onClose}>
       <p>{children}</p>
-      <ErrorText>{action.error}</ErrorText>
-      <div class="actions end">
-        <Button onClick={onClose}>Cancel</Button>
-        <Button look="danger" onClick={() => action.run(() => onConfirm().then(onClose))}>
-          {confirm}
-        </Button>
-      </div>
+      <Decision
+        look="danger"
+        confirm={confirm}
+        onConfirm={() => onConfirm().then(onClose)}
+        onCancel={onClose}
+      />
     </Dialog>
   );
 }
@@ -78,16 +139,13 @@ type ConfirmedButtonProps = Omit<ConfirmProps, 'onClose'> & {
 
 /** A button that asks first. */
 export function ConfirmedButton({ icon, label, ...question }: ConfirmedButtonProps): JSX.Element {
-  const asking = useSignal(false);
-  const setAsking = (value: boolean) => (): void => {
-    asking.value = value;
-  };
+  const asking = useOpener();
   return (
     <>
-      <Button icon={icon} onClick={setAsking(true)}>
+      <Button icon={icon} onClick={asking.open}>
         {label}
       </Button>
-      {asking.value && <Confirm {...question} onClose={setAsking(false)} />}
+      {asking.isOpen && <Confirm {...question} onClose={asking.close} />}
     </>
   );
 }

@@ -1,4 +1,4 @@
-/** A labelled line of text, and a button that chooses a file. */
+/** A form, and its labelled fields: a line of text, a choice from a list, and a file. */
 import type { Signal } from '@preact/signals';
 import type { LucideIcon } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
@@ -46,6 +46,40 @@ export function TextField(props: TextFieldProps): JSX.Element {
           {hint}
         </p>
       )}
+    </div>
+  );
+}
+
+interface SelectFieldProps<Value> {
+  readonly label: string;
+  readonly options: readonly (readonly [value: Value, text: string])[];
+  readonly value: Value;
+  readonly disabled?: boolean;
+  readonly onChange: (value: Value) => void;
+}
+
+export function SelectField<Value extends string | number>(props: SelectFieldProps<Value>): JSX.Element {
+  const { label, options, value, disabled, onChange } = props;
+  const id = useId();
+  const choose = (position: number): void => {
+    const option = options[position];
+    if (option) onChange(option[0]);
+  };
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      <select
+        id={id}
+        value={value}
+        disabled={disabled}
+        onChange={(event) => choose(event.currentTarget.selectedIndex)}
+      >
+        {options.map(([each, text]) => (
+          <option key={each} value={each}>
+            {text}
+          </option>
+        ))}
+      </select>
     </div>
   );
 }

@@ -1,4 +1,5 @@
 /** Takes an invite or a reply, pasted or scanned. */
+
 import { useSignal } from '@preact/signals';
 import { findLink } from '@sotto/shared/contacts/link-text';
 import { Keyboard, ScanLine } from 'lucide-preact';
@@ -8,6 +9,7 @@ import type { Link } from '../../shell/address-bar.ts';
 import { closeSheet } from '../context.ts';
 import { Button } from '../kit/controls.tsx';
 import { Dialog } from '../kit/dialog.tsx';
+import { Form } from '../kit/fields.tsx';
 import { ErrorText } from '../kit/notice.tsx';
 import { Scanner } from './scanner.tsx';
 
@@ -29,12 +31,10 @@ export function OpenLinkDialog({ onLink }: { readonly onLink: (link: Link) => vo
   };
   return (
     <Dialog title="Open a link" onClose={closeSheet}>
-      <form
-        class="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          open(text.value, 'There is no Sotto link in that. Copy the whole link, and paste it again.');
-        }}
+      <Form
+        onSubmit={() =>
+          open(text.value, 'There is no Sotto link in that. Copy the whole link, and paste it again.')
+        }
       >
         {scanning.value ? (
           <Scanner onText={(found) => open(found, 'That QR code isn’t a Sotto invite or reply.')} />
@@ -61,7 +61,7 @@ export function OpenLinkDialog({ onLink }: { readonly onLink: (link: Link) => vo
           </Button>
           {!scanning.value && <Button look="primary">Continue</Button>}
         </div>
-      </form>
+      </Form>
     </Dialog>
   );
 }

@@ -10,7 +10,7 @@ import { counted, formatSize } from '../format.ts';
 import { Button } from '../kit/controls.tsx';
 import { Dialog } from '../kit/dialog.tsx';
 import { toast } from '../kit/toast.tsx';
-import { safeFileName } from '../messages/index.ts';
+import { safeFileName } from '../received-files.ts';
 import { HtmlBody } from './html-body.tsx';
 import { write } from './place.ts';
 

@@ -8,11 +8,11 @@ import type { Correspondent, KeySource, MailView } from '../../mail/types.ts';
 import { download } from '../../shell/download.ts';
 import { useAction } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
-import { Confirm, Dialog } from '../kit/dialog.tsx';
+import { Confirm, Decision, Dialog, useOpener } from '../kit/dialog.tsx';
 import { FileButton } from '../kit/fields.tsx';
 import { ErrorText } from '../kit/notice.tsx';
 import { Card } from '../kit/page.tsx';
-import { safeFileName } from '../messages/index.ts';
+import { safeFileName } from '../received-files.ts';
 import { formatFingerprint, KEY_SOURCES } from './wording.ts';
 
 interface Offer {
@@ -28,7 +28,6 @@ interface AcceptProps {
 }
 
 export function AcceptKeysDialog({ offers, source, view, onClose }: AcceptProps): JSX.Element {
-  const action = useAction();
   const accept = async (): Promise<void> => {
     for (const { address, key } of offers) await mailActions().acceptKey(address, key, source);
     onClose();
@@ -52,13 +51,12 @@ export function AcceptKeysDialog({ offers, source, view, onClose }: AcceptProps)
           )}
         </div>
       ))}
-      <ErrorText>{action.error}</ErrorText>
-      <div class="actions end">
-        <Button onClick={onClose}>Cancel</Button>
-        <Button look={offers.some(replaces) ? 'danger' : 'primary'} onClick={() => action.run(accept)}>
-          Accept
-        </Button>
-      </div>
+      <Decision
+        look={offers.some(replaces) ? 'danger' : 'primary'}
+        confirm="Accept"
+        onConfirm={accept}
+        onCancel={onClose}
+      />
     </Dialog>
   );
 }
@@ -97,10 +95,7 @@ export function KeyChange({
 }
 
 function KeyRow({ person: { address, key, source } }: { readonly person: Correspondent }): JSX.Element {
-  const asking = useSignal(false);
-  const setAsking = (value: boolean) => (): void => {
-    asking.value = value;
-  };
+  const asking = useOpener();
   const save = (): void => download(safeFileName(`${address}.asc`), new TextEncoder().encode(key.armored));
   return (
     <li>
@@ -110,13 +105,13 @@ function KeyRow({ person: { address, key, source } }: { readonly person: Corresp
         <span class="hint">{KEY_SOURCES[source]}</span>
       </div>
       <Button look="quiet" icon={Download} label={`Save the key of ${address}`} onClick={save} />
-      <Button look="quiet" icon={Trash2} label={`Forget the key of ${address}`} onClick={setAsking(true)} />
-      {asking.value && (
+      <Button look="quiet" icon={Trash2} label={`Forget the key of ${address}`} onClick={asking.open} />
+      {asking.isOpen && (
         <Confirm
           title="Forget this key?"
           confirm="Forget key"
           onConfirm={() => mailActions().forgetKey(address)}
-          onClose={setAsking(false)}
+          onClose={asking.close}
         >
           Sotto will no longer encrypt to it, check signatures with it, or warn you if it is replaced.
         </Confirm>

@@ -6,7 +6,7 @@ import type { InertHtml, InertNode } from '@sotto/shared/mail/mime/inert-html';
 import type { MailAttachment } from '@sotto/shared/mail/mime/parse';
 import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import { loadPicture } from '../messages/index.ts';
+import { loadPicture } from '../received-files.ts';
 
 /** The page's own policy would let a picture come from the provider. */
 const BLANK = `<!doctype html><meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:">`;
@@ -55,6 +55,14 @@ function draw(page: Document, { html, attachments, onLink }: HtmlBodyProps): voi
   for (const node of html.nodes) page.body.append(build(node));
 }
 
+/** No selector matches a frame that a key has moved into. Its links have rings of their own. */
+function markFocus(frame: HTMLIFrameElement, page: Document): void {
+  const mark = (on: boolean): void => void frame.toggleAttribute('data-focus-visible', on);
+  page.addEventListener('keyup', () => mark(page.activeElement === page.body));
+  page.addEventListener('focusin', () => mark(false));
+  page.defaultView?.addEventListener('blur', () => mark(false));
+}
+
 export function HtmlBody(props: HtmlBodyProps): JSX.Element {
   const watcher = useRef<ResizeObserver | undefined>(undefined);
   useEffect(() => () => watcher.current?.disconnect(), []);
@@ -62,6 +70,7 @@ export function HtmlBody(props: HtmlBodyProps): JSX.Element {
     const page = frame.contentDocument;
     if (!page) return;
     draw(page, props);
+    markFocus(frame, page);
     const fit = (): void => {
       const scrollbar = frame.clientHeight - page.documentElement.clientHeight;
       frame.style.height = `${Math.min(MAX_FRAME_PIXELS, page.body.offsetHeight + scrollbar + 1)}px`;

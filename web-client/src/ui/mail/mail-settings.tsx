@@ -5,7 +5,7 @@ import type { JSX } from 'preact';
 import { mailActions } from '../../mail/index.ts';
 import type { MailView } from '../../mail/types.ts';
 import { counted, formatSize } from '../format.ts';
-import { Switch } from '../kit/controls.tsx';
+import { SwitchRow } from '../kit/controls.tsx';
 import { ConfirmedButton } from '../kit/dialog.tsx';
 import { Card } from '../kit/page.tsx';
 import { toastFailure } from '../kit/toast.tsx';
@@ -25,12 +25,11 @@ function FilterCard({ view: { filter, topicsOn } }: { readonly view: MailView })
           : 'This browser and your provider check each mail for spam together. Your provider learns neither what it says nor whether it is spam.'}
       </p>
       {(topics || topicsOn) && (
-        <div class="setting">
-          <span class="strong" aria-hidden="true">
-            {TOPICS}
-          </span>
-          <Switch label={TOPICS} on={topicsOn} onChange={(on) => toastFailure(mailActions().setTopics(on))} />
-        </div>
+        <SwitchRow
+          label={TOPICS}
+          on={topicsOn}
+          onChange={(on) => toastFailure(mailActions().setTopics(on))}
+        />
       )}
       {filter && (
         <p class="hint">

@@ -6,11 +6,9 @@ import { mailActions } from '../../mail/index.ts';
 import type { MailView } from '../../mail/types.ts';
 import { download } from '../../shell/download.ts';
 
-import { useAction } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
-import { ConfirmedButton, Dialog } from '../kit/dialog.tsx';
-import { FileButton, Form, TextField } from '../kit/fields.tsx';
-import { ErrorText } from '../kit/notice.tsx';
+import { ConfirmedButton, FormDialog, useOpener } from '../kit/dialog.tsx';
+import { FileButton, TextField } from '../kit/fields.tsx';
 import { Card } from '../kit/page.tsx';
 import { toast, toastFailure } from '../kit/toast.tsx';
 import { formatFingerprint } from './wording.ts';
@@ -24,31 +22,30 @@ async function save(name: string, armored: Promise<string>): Promise<void> {
 
 function UnlockDialog({ file, onClose }: { file: File; onClose: () => void }): JSX.Element {
   const passphrase = useSignal('');
-  const action = useAction();
   const use = async (): Promise<void> => {
     await mailActions().importOwnKey(file, passphrase.value);
     onClose();
     toast('That key is now yours.');
   };
   return (
-    <Dialog title="Use this key as yours?" onClose={onClose}>
-      <Form onSubmit={() => action.run(use)}>
-        <p>
-          The key in <bdi class="strong">{file.name}</bdi> must name your address. {REPLACING}
-        </p>
-        <TextField
-          label="The key’s passphrase"
-          hint="Leave it empty if there is none."
-          secret="current-password"
-          text={passphrase}
-          firstFocus
-        />
-        <ErrorText>{action.error}</ErrorText>
-        <div class="actions end" aria-live="polite">
-          <Button look="primary">{action.busy ? 'Opening…' : 'Use this key'}</Button>
-        </div>
-      </Form>
-    </Dialog>
+    <FormDialog
+      title="Use this key as yours?"
+      submit="Use this key"
+      busy="Opening…"
+      onSubmit={use}
+      onClose={onClose}
+    >
+      <p>
+        The key in <bdi class="strong">{file.name}</bdi> must name your address. {REPLACING}
+      </p>
+      <TextField
+        label="The key’s passphrase"
+        hint="Leave it empty if there is none."
+        secret="current-password"
+        text={passphrase}
+        firstFocus
+      />
+    </FormDialog>
   );
 }
 
@@ -83,35 +80,31 @@ export function NewOwnKey(): JSX.Element {
 
 function LockDialog({ onClose }: { readonly onClose: () => void }): JSX.Element {
   const [passphrase, again] = [useSignal(''), useSignal('')];
-  const action = useAction();
   const lock = async (): Promise<void> => {
     if (passphrase.value !== again.value) throw new Error('The two passphrases differ. Type them again.');
     await save('secret-key.asc', mailActions().exportOwnKeys(passphrase.value));
     onClose();
   };
   return (
-    <Dialog title="Save your secret key" onClose={onClose}>
-      <Form onSubmit={() => action.run(lock)}>
-        <p>
-          With this file and its passphrase, any OpenPGP program can read your mail and sign as you. Your
-          earlier keys are in it too.
-        </p>
-        <TextField label="Passphrase" secret="new-password" text={passphrase} firstFocus />
-        <TextField label="Passphrase again" secret="new-password" text={again} />
-        <ErrorText>{action.error}</ErrorText>
-        <div class="actions end" aria-live="polite">
-          <Button look="primary">{action.busy ? 'Encrypting…' : 'Save file'}</Button>
-        </div>
-      </Form>
-    </Dialog>
+    <FormDialog
+      title="Save your secret key"
+      submit="Save file"
+      busy="Encrypting…"
+      onSubmit={lock}
+      onClose={onClose}
+    >
+      <p>
+        With this file and its passphrase, any OpenPGP program can read your mail and sign as you. Your
+        earlier keys are in it too.
+      </p>
+      <TextField label="Passphrase" secret="new-password" text={passphrase} firstFocus />
+      <TextField label="Passphrase again" secret="new-password" text={again} />
+    </FormDialog>
   );
 }
 
 export function OwnKeyCard({ view }: { readonly view: MailView }): JSX.Element {
-  const saving = useSignal(false);
-  const setSaving = (value: boolean) => (): void => {
-    saving.value = value;
-  };
+  const saving = useOpener();
   return (
     <Card title="Your key">
       <p>
@@ -126,13 +119,13 @@ export function OwnKeyCard({ view }: { readonly view: MailView }): JSX.Element {
         >
           Save public key
         </Button>
-        <Button icon={Download} onClick={setSaving(true)}>
+        <Button icon={Download} onClick={saving.open}>
           Save secret key
         </Button>
         <ImportOwnKey />
         <NewOwnKey />
       </div>
-      {saving.value && <LockDialog onClose={setSaving(false)} />}
+      {saving.isOpen && <LockDialog onClose={saving.close} />}
     </Card>
   );
 }

@@ -27,7 +27,7 @@ import type { ListedMail, MailView, ShownMail } from '../../mail/types.ts';
 import { download } from '../../shell/download.ts';
 import { messageOf } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
-import { ConfirmedButton } from '../kit/dialog.tsx';
+import { ConfirmedButton, useOpener } from '../kit/dialog.tsx';
 import { ErrorText, Notice } from '../kit/notice.tsx';
 import { toast, toastFailure } from '../kit/toast.tsx';
 import { Body } from './body.tsx';
@@ -85,11 +85,8 @@ function Protection({ mail }: { readonly mail: Opened }): JSX.Element {
 }
 
 function KeyOffer({ mail: { newKey, from }, view }: { mail: ShownMail; view: MailView }): JSX.Element | null {
-  const asking = useSignal(false);
+  const asking = useOpener();
   if (!newKey || !from) return null;
-  const setAsking = (value: boolean) => (): void => {
-    asking.value = value;
-  };
   const known = view.correspondents.some(({ address }) => address === from.address);
   return (
     <>
@@ -97,14 +94,14 @@ function KeyOffer({ mail: { newKey, from }, view }: { mail: ShownMail; view: Mai
         tone={known ? 'warning' : 'calm'}
         icon={KeyRound}
         title={known ? 'This mail has a different key for its sender' : 'This mail has a key for its sender'}
-        action={<Button onClick={setAsking(true)}>See the key</Button>}
+        action={<Button onClick={asking.open}>See the key</Button>}
       />
-      {asking.value && (
+      {asking.isOpen && (
         <AcceptKeysDialog
           offers={[{ address: from.address, key: newKey }]}
           source="mail"
           view={view}
-          onClose={setAsking(false)}
+          onClose={asking.close}
         />
       )}
     </>

@@ -9,7 +9,7 @@ import { useSession } from '../context.ts';
 import { formatSize } from '../format.ts';
 import { Button } from '../kit/controls.tsx';
 import { toastFailure } from '../kit/toast.tsx';
-import { loadPicture, safeFileName } from './files.ts';
+import { loadPicture, safeFileName } from '../received-files.ts';
 
 interface AttachmentProps {
   readonly id: string;

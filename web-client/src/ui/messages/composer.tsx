@@ -1,4 +1,5 @@
 /** Writing a message and attaching a file. A draft that can't be saved as a message comes back. */
+
 import { type Signal, signal } from '@preact/signals';
 import { type ConversationView, MESSAGE_LIMITS } from '@sotto/shared/messages/view';
 import { FileText, Paperclip, SendHorizontal, X } from 'lucide-preact';
@@ -11,7 +12,8 @@ import { messageOf, useAction } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
 import { FileButton } from '../kit/fields.tsx';
 import { ErrorText } from '../kit/notice.tsx';
-import { loadPicture, type Outgoing, prepareFile } from './files.ts';
+import { loadPicture } from '../received-files.ts';
+import { type Outgoing, prepareFile } from './files.ts';
 
 interface Staged extends Outgoing {
   readonly redrawn: boolean;

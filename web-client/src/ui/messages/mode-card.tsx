@@ -4,7 +4,7 @@ import type { JSX } from 'preact';
 import { useSession } from '../context.ts';
 import { formatSpan } from '../format.ts';
 import { useAction } from '../kit/action.ts';
-import { Switch } from '../kit/controls.tsx';
+import { SwitchRow } from '../kit/controls.tsx';
 import { ErrorText } from '../kit/notice.tsx';
 import { Card } from '../kit/page.tsx';
 import { formatDataUse, MODES } from './wording.ts';
@@ -38,16 +38,11 @@ export function ModeCard({ messaging }: { readonly messaging: MessagingView }): 
           </label>
         ))}
       </fieldset>
-      <div class="setting">
-        <span class="strong" aria-hidden="true">
-          Strict scheduling
-        </span>
-        <Switch
-          label="Strict scheduling"
-          on={strict}
-          onChange={(on) => action.run(() => session.messages.setStrict(on))}
-        />
-      </div>
+      <SwitchRow
+        label="Strict scheduling"
+        on={strict}
+        onChange={(on) => action.run(() => session.messages.setStrict(on))}
+      />
       <p class="hint">
         Without it, a contact who times your deliveries and acknowledgements can sense that you have other
         conversations, and with the server’s help find out with whom. With it, each conversation has fixed

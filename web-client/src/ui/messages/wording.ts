@@ -1,7 +1,7 @@
 /** Messages and modes in words. */
 import type { MessageView, Mode, Progress, RoomView } from '@sotto/shared/messages/view';
 import { formatCount, formatSpan, isolate } from '../format.ts';
-import { safeFileName } from './files.ts';
+import { safeFileName } from '../received-files.ts';
 
 export const STATE_MEANINGS = {
   waiting:

@@ -1,10 +1,12 @@
 /** The choice of microphone and speaker, with a level meter to try them by. */
+
 import { Mic, Square } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { useEffect, useId } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import type { DeviceChoice, DeviceKind } from '../../audio/devices.ts';
 import { useSession } from '../context.ts';
 import { Button } from '../kit/controls.tsx';
+import { SelectField } from '../kit/fields.tsx';
 import { ErrorText } from '../kit/notice.tsx';
 import { MICROPHONE_ADVICE } from '../status/wording.ts';
 
@@ -14,33 +16,22 @@ export function LevelMeter({ silent }: { readonly silent?: boolean }): JSX.Eleme
   return <meter class="level" aria-label="Microphone level" value={silent ? 0 : level.value} />;
 }
 
-function DeviceField({
-  kind,
-  label,
-  choice,
-}: {
-  kind: DeviceKind;
-  label: string;
-  choice: DeviceChoice;
-}): JSX.Element {
+interface DeviceFieldProps {
+  readonly kind: DeviceKind;
+  readonly label: string;
+  readonly choice: DeviceChoice;
+}
+
+function DeviceField({ kind, label, choice }: DeviceFieldProps): JSX.Element {
   const { sound } = useSession();
-  const id = useId();
+  const offered = choice.offered.map((device) => [device.id, device.label] as const);
   return (
-    <div class="field">
-      <label for={id}>{label}</label>
-      <select
-        id={id}
-        value={choice.chosenId}
-        onChange={(event) => sound.choose(kind, event.currentTarget.value)}
-      >
-        <option value="">System default</option>
-        {choice.offered.map((device) => (
-          <option key={device.id} value={device.id}>
-            {device.label}
-          </option>
-        ))}
-      </select>
-    </div>
+    <SelectField
+      label={label}
+      options={[['', 'System default'], ...offered]}
+      value={choice.chosenId}
+      onChange={(id) => sound.choose(kind, id)}
+    />
   );
 }
 

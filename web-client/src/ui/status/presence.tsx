@@ -1,18 +1,17 @@
 /** Who the user is, whether they are online, and the switch for it. */
-import { useSignal } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useSession } from '../context.ts';
 import { Switch } from '../kit/controls.tsx';
-import { Confirm } from '../kit/dialog.tsx';
+import { Confirm, useOpener } from '../kit/dialog.tsx';
 import { toastFailure } from '../kit/toast.tsx';
 import { STATUS_LABELS } from './wording.ts';
 
 export function Presence(): JSX.Element {
   const session = useSession();
   const { name, connection, call } = session.state.value;
-  const confirming = useSignal(false);
+  const confirming = useOpener();
   const change = (online: boolean): void => {
-    if (!online && call.phase !== 'idle') confirming.value = true;
+    if (!online && call.phase !== 'idle') confirming.open();
     else toastFailure(session.setOnline(online));
   };
   return (
@@ -28,14 +27,12 @@ export function Presence(): JSX.Element {
         on={connection.status !== 'offline' && connection.status !== 'halted'}
         onChange={change}
       />
-      {confirming.value && (
+      {confirming.isOpen && (
         <Confirm
           title="End the call and go offline?"
           confirm="Go offline"
           onConfirm={() => session.setOnline(false)}
-          onClose={() => {
-            confirming.value = false;
-          }}
+          onClose={confirming.close}
         >
           The server sees when you leave. If you both leave as a call ends, it can guess that you were
           talking.

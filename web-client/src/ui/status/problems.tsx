@@ -2,7 +2,7 @@
 import { Hourglass, KeyRound, MicOff, Moon, TriangleAlert, VolumeX, WifiOff } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { reloadNewest } from '../../shell/app-cache.ts';
-import { useSession } from '../context.ts';
+import { callsAreOn, useSession } from '../context.ts';
 import { Button } from '../kit/controls.tsx';
 import { Notice } from '../kit/notice.tsx';
 import { toastFailure } from '../kit/toast.tsx';
@@ -72,8 +72,7 @@ function ConnectionProblem(): JSX.Element | null {
 
 export function Problems(): JSX.Element {
   const session = useSession();
-  const { fault, call, messaging } = session.state.value;
-  const takesCalls = (messaging?.mode ?? 'calls') === 'calls';
+  const { fault, call } = session.state.value;
   const { blocked, microphoneProblem } = session.sound.state.value;
   const microphone = microphoneProblem && MICROPHONE_ADVICE[microphoneProblem];
   return (
@@ -103,7 +102,7 @@ export function Problems(): JSX.Element {
           {microphone.text}
         </Notice>
       )}
-      {blocked && takesCalls && (
+      {blocked && callsAreOn(session.state.value) && (
         <Notice
           tone="warning"
           icon={VolumeX}

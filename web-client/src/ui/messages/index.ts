@@ -1,2 +1,0 @@
-/** What other features use of the Messages screen. */
-export { loadPicture, safeFileName } from './files.ts';
