@@ -36,6 +36,8 @@ test('the demo has something on every screen, and axe finds nothing serious on a
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize(viewport);
       for (const fault of await seriousFaults(page)) findings.push(`${stop}, ${colorScheme}: ${fault}`);
+      if ((await page.locator('h1:visible').count()) !== 1)
+        findings.push(`${stop} lacks its one h1 at ${viewport.width} px`);
       if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
         findings.push(`${stop} is wider than ${viewport.width} px`);
     }

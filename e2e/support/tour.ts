@@ -107,6 +107,11 @@ async function mail(user: MailUser, look: Look): Promise<void> {
   await user.read('A mail in HTML, with an attachment');
   await expect(user.button('Save things-to-try.txt')).toBeVisible();
   await look('HTML mail');
+  await user.button('Save the original, as it is stored').focus();
+  for (const ring of ['solid', 'none']) {
+    await user.page.keyboard.press('Tab');
+    await expect(user.pane.locator('iframe')).toHaveCSS('outline-style', ring);
+  }
   await user.read('Welcome to Sotto');
   await user.button('See the key').click();
   await user.button('Accept').click();
