@@ -43,7 +43,7 @@ test('two people meet by one link and chat, in any script, with pictures, files 
   await expect(ana.page.getByRole('radio', { name: /\d MB an hour/ })).toHaveCount(3);
   await meet(ana, ben);
   await expect(ana.button('Call Ben'), 'no calls in this mode').toBeHidden();
-  await ben.page.waitForFunction('navigator.serviceWorker.controller');
+  await ben.page.waitForFunction(() => navigator.serviceWorker.controller);
   const requests = [];
   ben.page.on('request', (request) => request.url().startsWith('http') && requests.push(request.url()));
   const markup = `<img src="${url}/seen.png"><b>Café</b> ${url}/link`;

@@ -1,46 +1,16 @@
-import { once } from 'node:events';
-import { createServer, request } from 'node:http';
-import { connect } from 'node:net';
 import { expect, test } from '../support/fixtures.ts';
 import { BY_HAND, newcomer } from '../support/user.ts';
-
-/** Stands in front of a server, and lists every request that reaches it, WebSockets included. */
-async function watch(cast, url) {
-  const { hostname: host, port } = new URL(url);
-  const requests = [];
-  const sockets = new Set();
-  const proxy = createServer((incoming, outgoing) => {
-    const { method, url: path, headers } = incoming;
-    requests.push(path);
-    const onward = request({ host, port, method, path, headers, agent: false }, (response) =>
-      response.pipe(outgoing.writeHead(response.statusCode, response.headers)),
-    );
-    incoming.pipe(onward.on('error', () => outgoing.destroy()));
-  });
-  proxy.on('connection', (socket) => sockets.add(socket));
-  proxy.on('upgrade', ({ url: path, headers }, socket) => {
-    requests.push(path);
-    const onward = connect({ host, port, noDelay: true });
-    const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
-    onward.write(`GET ${path} HTTP/1.1\r\n${lines.join('')}\r\n`);
-    socket.on('error', () => onward.destroy()).pipe(onward);
-    onward.on('error', () => socket.destroy()).pipe(socket);
-  });
-  await once(proxy.listen(0, host), 'listening');
-  cast.defer(async () => {
-    proxy.close();
-    for (const socket of sockets) socket.destroy();
-  });
-  return { url: `http://${host}:${proxy.address().port}`, requests };
-}
+import { Wiretap } from '../support/wiretap.ts';
 
 test('a link opened in a new tab goes to the active one, and the server sees no request', async ({
   cast,
 }) => {
-  const { url, requests } = await watch(cast, (await cast.server(...BY_HAND)).url);
+  const tap = await Wiretap.start((await cast.server(...BY_HAND)).url);
+  cast.defer(() => tap.stop());
+  const { url, paths } = tap;
   const [ana, ben] = [await newcomer(cast, url, 'Ana'), await newcomer(cast, url, 'Ben')];
-  for (const { page } of [ana, ben]) await page.waitForFunction('navigator.serviceWorker.controller');
-  expect(requests.splice(0)).toContain('/sw.js');
+  for (const { page } of [ana, ben]) await page.waitForFunction(() => navigator.serviceWorker.controller);
+  expect(paths.splice(0)).toContain('/sw.js');
 
   const invited = await ben.openTab(await ana.createInvite());
   await invited.button('Send to the open tab').click();
@@ -56,7 +26,7 @@ test('a link opened in a new tab goes to the active one, and the server sees no 
   await Promise.all([ana.expectPhase('talking'), ben.expectPhase('talking')]);
   await ana.hangUp();
   await ben.expectPhase('idle');
-  expect(requests).toEqual([]);
+  expect(paths).toEqual([]);
 
   await ben.page.close();
   await invited.expectConnection('online');

@@ -36,6 +36,8 @@ const withoutHashes = (content: string): string => content.replace(/"sha256-[\w+
 export class Wiretap {
   /** All but the message socket. */
   readonly seen: Observation[] = [];
+  /** The path of every request and every WebSocket. */
+  readonly paths: string[] = [];
   readonly messages: MessageTrace = new MessageTrace();
   readonly #target: string;
   readonly #gateway: Gateway;
@@ -47,9 +49,11 @@ export class Wiretap {
     this.#target = target;
     this.#gateway = gateway;
     this.#patch = patch;
-    this.#sockets.on('connection', (client, { url = '/' }) =>
-      url === MESSAGES_PATH ? this.#relayMessages(client) : this.#relay(client, url),
-    );
+    this.#sockets.on('connection', (client, { url = '/' }) => {
+      this.paths.push(url);
+      if (url === MESSAGES_PATH) this.#relayMessages(client);
+      else this.#relay(client, url);
+    });
   }
 
   static async start(target: string, patch?: Patch): Promise<Wiretap> {
@@ -86,6 +90,7 @@ export class Wiretap {
 
   #forward(incoming: IncomingMessage, response: ServerResponse): void {
     const { url: path = '/', method, headers } = incoming;
+    this.paths.push(path);
     this.#event(`request ${path}`);
     const outgoing = request(this.#target, { path, method, headers }, async (answer) => {
       if (this.#patch && (path === '/' || path.endsWith('.js')) && answer.statusCode === 200) {
