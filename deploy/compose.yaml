@@ -20,9 +20,9 @@ x-node: &node
 services:
   nats:
     image: nats:2.10-alpine
-    command: [--jetstream, --store_dir, /data]
+    command: [--config, /etc/nats/sotto.conf]
     restart: on-failure
-    volumes: [nats:/data]
+    volumes: [./nats.conf:/etc/nats/sotto.conf:ro, nats:/var/lib/nats]
   one:
     <<: *node
     command: [serve, --port, "8081", --node-name, one]
