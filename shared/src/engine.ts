@@ -12,6 +12,7 @@ import { changeContact, contactOf, forgetBefore, removeContact } from './contact
 import { KEY_GRACE_MS } from './contacts/chain.ts';
 import { Contacts } from './contacts/contacts.ts';
 import { markSeen, memberContact, removeGroup, withGroup } from './contacts/groups.ts';
+import { piecedBytes } from './datagrams/pieces.ts';
 import { Refusal } from './errors.ts';
 import { addRecord, keepRecords } from './history.ts';
 import { derive } from './keys.ts';
@@ -85,7 +86,10 @@ export class Engine {
 
   get view(): ClientView {
     const { name, serverKey, slot, history, unseenMissed } = this.#keeper.vault;
-    const { up, down } = bitsPerSecond(this.#plan ?? { ...PROFILES.talk, rows: 64, queryRows: 64 });
+    const { up, down } = bitsPerSecond(
+      this.#plan ?? { ...PROFILES.talk, rows: 64, queryRows: 64 },
+      piecedBytes,
+    );
     const messaging = this.#messaging?.messenger.view(((up + down) / 8) * 3600);
     return {
       name,

@@ -69,11 +69,14 @@ export function keyBytesDue(profile: Profile, tick: number): number {
   return Math.ceil((keyBytes * (profile.roundTicks - ticksLeft)) / profile.roundTicks);
 }
 
-/** One client's payload in each direction, without frame headers. */
-export function bitsPerSecond(plan: Plan): { readonly up: number; readonly down: number } {
+/** One client's payload in each direction, without frame headers. `carried` gives what an upload or an answer takes on its way. */
+export function bitsPerSecond(
+  plan: Plan,
+  carried: (bytes: number) => number = (bytes) => bytes,
+): { readonly up: number; readonly down: number } {
   const { keyBytes, selectorBytes, commonBytes, ownBytes } = voiceSizes(plan, plan.queryRows);
-  const up = plan.roundTicks * plan.mailboxBytes + TOKEN_BYTES + keyBytes + selectorBytes;
-  const down = plan.roundTicks * (commonBytes + plan.channels * ownBytes) + plan.rows * TOKEN_BYTES;
+  const up = plan.roundTicks * carried(plan.mailboxBytes) + TOKEN_BYTES + keyBytes + selectorBytes;
+  const down = plan.roundTicks * carried(commonBytes + plan.channels * ownBytes) + plan.rows * TOKEN_BYTES;
   return { up: (up * 8000) / roundMs(plan), down: (down * 8000) / roundMs(plan) };
 }
 

@@ -1,7 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FormatError } from '../src/bytes.ts';
-import { Assembler, MAX_DATAGRAM_BYTES, MAX_PIECED_BYTES, split } from '../src/datagrams/pieces.ts';
+import {
+  Assembler,
+  MAX_DATAGRAM_BYTES,
+  MAX_PIECED_BYTES,
+  piecedBytes,
+  split,
+} from '../src/datagrams/pieces.ts';
 import {
   descriptionOf,
   endpointOf,
@@ -14,6 +20,13 @@ import {
 const frameOf = (length) => Uint8Array.from({ length }, (_, i) => (i * 167 + (i >> 8) * 13 + 5) & 255);
 const assemble = (datagrams, assembler = new Assembler(MAX_PIECED_BYTES)) =>
   datagrams.map((one) => assembler.take(one)).filter(Boolean);
+
+test.each([1, 256, 1141, 5632])(
+  'the data use shown for a frame of %i bytes is what its datagrams take',
+  (length) => {
+    expect(piecedBytes(length)).toBe(Buffer.concat(split(9, frameOf(length))).length);
+  },
+);
 
 test.each([1, 263, 1140, 1141, 5666])(
   'a frame of %i bytes survives the loss of any two pieces, but not three',

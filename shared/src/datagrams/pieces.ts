@@ -38,6 +38,12 @@ function layout(frameBytes: number): { readonly count: number; readonly size: nu
   return { count, size: Math.ceil(frameBytes / count) };
 }
 
+/** The size of all of a frame's datagrams together. A frame that is too long for them goes as it is. */
+export function piecedBytes(frameBytes: number): number {
+  const { count, size } = layout(frameBytes);
+  return frameBytes > MAX_PIECED_BYTES ? frameBytes : (count + PARITY_PIECES) * (HEADER_BYTES + size);
+}
+
 /** All of a frame's datagrams are of one length, which follows from the frame's. `id` counts frames, mod 2^16. */
 export function split(id: number, frame: Uint8Array): Uint8Array<ArrayBuffer>[] {
   const { count, size } = layout(frame.length);

@@ -14,8 +14,6 @@ import { localFilter } from './local.ts';
 import { modelPath, readModel } from './model-files.ts';
 import { readTopicCounts } from './topic-counts.ts';
 
-const [LF, CR] = [0x0a, 0x0d];
-
 interface ClassifyFlags {
   readonly model?: readonly string[];
   readonly json?: true;
@@ -41,9 +39,7 @@ async function featuresIn(path: string): Promise<Features> {
   if (!found.isFile()) throw new Error('it is not a file. Give a file for each mail');
   if (found.size === 0) throw new Error('it is empty');
   if (found.size > MAX_MAIL_BYTES) throw new MailLimitError('size');
-  const raw = await readFile(path);
-  // With CR alone between its lines, the whole of it would be taken for one header.
-  const mail = await parseMail(raw.includes(LF) ? raw : raw.map((byte) => (byte === CR ? LF : byte)));
+  const mail = await parseMail(await readFile(path));
   if (/^\s*multipart\/encrypted/i.test(headerOf(mail, 'content-type') ?? ''))
     throw new Error('it is encrypted. Decrypt it first');
   return featuresOf(mail);
