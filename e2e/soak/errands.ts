@@ -27,8 +27,8 @@ async function give(user: MailUser, button: string, name: string, content: Buffe
     );
 }
 
-export async function call(caller: MailUser, callee: MailUser): Promise<void> {
-  await caller.call(callee.name);
+export async function call(caller: MailUser, callee: MailUser, name: string): Promise<void> {
+  await caller.call(name);
   await callee.answer();
   await Promise.all([caller.expectPhase('talking'), callee.expectPhase('talking')]);
   await caller.page.waitForTimeout(TALK_MS);
@@ -36,14 +36,20 @@ export async function call(caller: MailUser, callee: MailUser): Promise<void> {
   await Promise.all([caller.expectPhase('idle'), callee.expectPhase('idle')]);
 }
 
-export async function chat(writer: MailUser, reader: MailUser, lap: number): Promise<void> {
+export async function chat(writer: MailUser, reader: MailUser, lap: number, group?: string): Promise<void> {
   const name = `note-${lap}.bin`;
-  await Promise.all([writer.open(reader.name), reader.open(writer.name)]);
+  await Promise.all([writer.open(group ?? reader.name), reader.open(group ?? writer.name)]);
   await give(writer, 'Attach a picture or file', name, randomBytes(300));
   await writer.button('Send').click();
   await reader.write(`Lap ${lap}.`);
   await expect(reader.message(name)).toBeVisible(PATIENT);
   await expect(writer.message(`Lap ${lap}.`)).toBeVisible(PATIENT);
+}
+
+export async function writeToEcho(user: MailUser, lap: number): Promise<void> {
+  await user.open('Echo');
+  await user.write(`Lap ${lap}?`);
+  await expect(user.message(`Lap ${lap}?`)).toHaveCount(2, PATIENT);
 }
 
 async function readAndDelete(user: MailUser, subject: string): Promise<void> {

@@ -1,7 +1,7 @@
 /** How much memory the server's and a browser's processes hold. It reads Linux's /proc. */
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import type { Browser, Page } from '@playwright/test';
+import { readdirSync, readFileSync } from 'node:fs';
+import type { Browser, CDPSession, Page } from '@playwright/test';
 import { waitFor } from '../bench/messages-chats.ts';
 import type { Server } from '../support/server.ts';
 
@@ -35,7 +35,7 @@ function ownMib(pids: readonly number[]): number {
 }
 
 /** The processes that `root` has started, and theirs. */
-function descendantsOf(root: number): { native: number[]; node: number[] } {
+export function descendantsOf(root: number): { native: number[]; node: number[] } {
   const all = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,comm='], { encoding: 'utf8' })
     .split('\n')
     .map((line) => line.trim().split(/\s+/));
@@ -55,6 +55,7 @@ export interface ServerMemory {
   readonly coordinatorLiveMib: number;
   readonly workersMib: number;
   readonly servicesMib: number;
+  readonly coordinatorFiles: number;
 }
 
 /** The server must run with `HEAP_PROBE`. */
@@ -69,29 +70,48 @@ export async function serverMemory({ pid, output }: Server): Promise<ServerMemor
     coordinatorLiveMib: Number(line()?.slice(MARK.length)) / MIB,
     workersMib: ownMib(native),
     servicesMib: ownMib(node),
+    coordinatorFiles: readdirSync(`/proc/${pid}/fd`).length,
   };
 }
 
 export interface BrowserMemory {
   readonly browserMib: number;
-  readonly pageLiveMib: number;
+  readonly browserLiveMib: number;
   readonly pageNodes: number;
+}
+
+type Session = Pick<CDPSession, 'send'>;
+
+interface Internals {
+  readonly _connection: {
+    toImpl(page: Page): { delegate: { _networkManager: { _sessions: Map<Session, unknown> } } };
+  };
+}
+
+/** Playwright's own DevTools sessions with the page and each of its Workers. It offers no other way to them. */
+const sessionsOf = (page: Page): Session[] => [
+  ...(page as unknown as Internals)._connection.toImpl(page).delegate._networkManager._sessions.keys(),
+];
+
+async function liveBytes(session: Session): Promise<number> {
+  // For a debugger, Chromium keeps up to 200 MB of the replies that it has fetched. This drops them.
+  await session.send('Network.enable', { maxTotalBufferSize: 1, maxResourceBufferSize: 1 });
+  await session.send('HeapProfiler.collectGarbage');
+  const { usedSize, backingStorageSize } = await session.send('Runtime.getHeapUsage');
+  return usedSize + backingStorageSize;
 }
 
 /** `page` must be the browser's only one. */
 export async function browserMemory(browser: Browser, page: Page): Promise<BrowserMemory> {
-  const [whole, tab] = await Promise.all([
-    browser.newBrowserCDPSession(),
-    page.context().newCDPSession(page),
-  ]);
-  await tab.send('HeapProfiler.collectGarbage');
-  const { usedSize } = await tab.send('Runtime.getHeapUsage');
-  const { nodes } = await tab.send('Memory.getDOMCounters');
+  const sessions = sessionsOf(page);
+  const live = await Promise.all(sessions.map(liveBytes));
+  const { nodes } = await (sessions[0] as Session).send('Memory.getDOMCounters');
+  const whole = await browser.newBrowserCDPSession();
   const { processInfo } = await whole.send('SystemInfo.getProcessInfo');
-  await Promise.all([whole.detach(), tab.detach()]);
+  await whole.detach();
   return {
     browserMib: ownMib(processInfo.map(({ id }) => id)),
-    pageLiveMib: usedSize / MIB,
+    browserLiveMib: live.reduce((sum, bytes) => sum + bytes) / MIB,
     pageNodes: nodes,
   };
 }

@@ -2,20 +2,27 @@
 import { Idlers } from '../bench/messages-idlers.ts';
 import type { Benchmark, Figure } from '../bench/report.ts';
 import { Crowd } from '../load/crowd.ts';
-import { newIdentity } from '../load/identity.ts';
+import { type Identity, newIdentity } from '../load/identity.ts';
 import { Cast } from '../support/cast.ts';
 import { Viewer } from '../support/viewer.ts';
-import { call, chat, discover, mail, removeFilm, startFilm, visit } from './errands.ts';
+import { call, chat, discover, mail, removeFilm, startFilm, visit, writeToEcho } from './errands.ts';
 import { growthOf } from './growth.ts';
-import { type BrowserMemory, browserMemory, type ServerMemory, serverMemory } from './memory.ts';
-import { type Stage, setStage } from './stage.ts';
+import {
+  type BrowserMemory,
+  browserMemory,
+  descendantsOf,
+  type ServerMemory,
+  serverMemory,
+} from './memory.ts';
+import { GROUP, type Stage, setStage } from './stage.ts';
 
 const MINUTES = Number(process.env.SOTTO_SOAK_MINUTES ?? 30);
 /**
  * They come back in every lap, since each new account rightly takes a little memory for good. The callers are enough
  * to make the voice table grow, and it shrinks when they go.
  */
-const CALLERS = Array.from({ length: 72 }, newIdentity);
+const CALLERS = Array.from({ length: 64 }, newIdentity);
+const DATAGRAM_CALLERS = Array.from({ length: 8 }, newIdentity);
 const WRITERS = Array.from({ length: 24 }, newIdentity);
 const MOST_GROWTH = 0.05;
 
@@ -26,45 +33,52 @@ const MEANINGS: Readonly<Record<keyof Reading, string>> = {
   coordinatorLiveMib: 'Its objects and buffers, after a collection',
   workersMib: "The native workers' own pages",
   servicesMib: 'Those of the Node processes of Echo and the two object servers',
-  browserMib: "Those of all processes of a resident's browser",
-  pageLiveMib: "Her page's objects, after a collection",
+  coordinatorFiles: "The coordinator's open files and sockets",
+  browserMib: "The own pages of all processes of a resident's browser",
+  browserLiveMib: 'The objects and buffers of her page and its Workers, after a collection',
   pageNodes: "Her page's DOM nodes, attached or not",
   helperBrowserMib: 'The own pages of the browser that also helps the server',
 };
 
+async function expectServed(crowd: Crowd, size: number): Promise<void> {
+  await crowd.settled();
+  const { clients, checkedFrames, wrongFrames } = await crowd.measure(1);
+  if (clients < size / 2 || checkedFrames === 0 || wrongFrames > 0) {
+    throw new Error(
+      `${clients} of ${size} callers got in, and ${wrongFrames} of ${checkedFrames} frames were wrong`,
+    );
+  }
+}
+
 async function amidPassersBy(url: string, work: () => Promise<void>): Promise<void> {
+  const gather = (identities: readonly Identity[], datagrams: boolean): Promise<Crowd> =>
+    Crowd.start({ url, clients: identities.length, identities, datagrams, sample: 2, joinsPerSecond: 20 });
   const writers = new Idlers(url);
-  const crowd = await Crowd.start({
-    url,
-    clients: CALLERS.length,
-    identities: CALLERS,
-    sample: 2,
-    joinsPerSecond: 20,
-  });
+  const [many, few] = await Promise.all([gather(CALLERS, false), gather(DATAGRAM_CALLERS, true)]);
   try {
     for (const identity of WRITERS) writers.add(identity);
     await work();
-    await crowd.settled();
-    const { seated } = crowd;
-    const { wrongFrames } = await crowd.measure(1);
-    if (wrongFrames > 0 || seated === 0 || writers.counts.liveAnswered === 0) {
-      const answered = writers.counts.liveAnswered;
-      throw new Error(`Passers-by had ${seated} seats, ${wrongFrames} wrong frames and ${answered} reads`);
+    await Promise.all([expectServed(many, CALLERS.length), expectServed(few, DATAGRAM_CALLERS.length)]);
+    if (writers.failures.length > 0 || writers.counts.liveAnswered < WRITERS.length) {
+      throw new Error(`The writers had ${writers.counts.liveAnswered} reads answered. ${writers.failures}`);
     }
   } finally {
-    crowd.stop();
+    many.stop();
+    few.stop();
     writers.close();
   }
 }
 
 async function lap(cast: Cast, stage: Stage, viewer: Viewer, number: number): Promise<void> {
   const { server, ana, ben } = stage;
-  const [first, second] = number % 2 === 0 ? [ana.user, ben.user] : [ben.user, ana.user];
+  const [first, second] = number % 2 === 0 ? [ben.user, ana.user] : [ana.user, ben.user];
+  const group = number % 4 === 1 ? GROUP : undefined;
   await startFilm(viewer);
   await amidPassersBy(server.url, async () => {
-    await call(first, second);
-    await chat(first, second, number);
+    await call(first, second, group ?? second.name);
+    await chat(first, second, number, group);
   });
+  await writeToEcho(ana.user, number);
   await mail(stage, first, second);
   await discover(ana.user, number);
   await visit(cast, server.url, ana.user, number);
@@ -99,30 +113,45 @@ function figuresOf(readings: readonly Reading[], name: keyof Reading): Figure[] 
   ];
 }
 
+/** Gives a check for the end of each lap: nothing has started afresh or failed, and the helper has helped. */
+function vigil(cast: Cast, { server, metric }: Stage): () => Promise<void> {
+  let [lasting, helped] = [[] as number[], 0];
+  return async () => {
+    if (cast.errors.length > 0) throw new Error(`A page failed: ${cast.errors[0]}`);
+    const alive = Object.values(descendantsOf(server.pid)).flat();
+    if (lasting.length === 0) lasting = alive;
+    const gone = lasting.filter((pid) => !alive.includes(pid));
+    if (gone.length > 0)
+      throw new Error(`The server lost ${gone.length} processes:\n${server.log.join('\n')}`);
+    const accepted = await metric(/^sotto_helper_results_total.*"accepted"/);
+    if (accepted <= helped) throw new Error('The server used no result of the helper in this lap');
+    helped = accepted;
+  };
+}
+
 export const run: Benchmark = async (progress) => {
   if (!(MINUTES > 0)) throw new Error('SOTTO_SOAK_MINUTES must be a number above 0');
   const cast = new Cast();
   try {
     const stage = await setStage(cast);
     const viewer = new Viewer(stage.ana.user.page);
+    const check = vigil(cast, stage);
     const readings: Reading[] = [];
     const startMs = performance.now();
     const minutes = (): number => (performance.now() - startMs) / 60_000;
     while (minutes() < MINUTES || readings.length < 3) {
       await lap(cast, stage, viewer, readings.length + 1);
-      if (cast.errors.length > 0) throw new Error(`A page failed: ${cast.errors[0]}`);
+      await check();
       const reading = await read(stage);
       const shown = Object.entries(reading).map(([name, value]) => `${name} ${Number(value.toFixed(1))}`);
       progress(`Lap ${readings.push(reading)}, at ${minutes().toFixed(1)} min: ${shown.join(', ')}`);
     }
     return [
       { name: 'minutes', value: minutes(), atLeast: 30, meaning: 'With no restart and no reload' },
-      { name: 'laps', value: readings.length, meaning: 'Each uses every feature' },
       {
-        name: 'helperResults',
-        value: await stage.metric(/^sotto_helper_results_total.*"accepted"/),
-        atLeast: 1,
-        meaning: "The lent browser's results that the server checked and used",
+        name: 'laps',
+        value: readings.length,
+        meaning: 'Of calls, messages, films, mail, discovery and helping',
       },
       ...(Object.keys(MEANINGS) as (keyof Reading)[]).flatMap((name) => figuresOf(readings, name)),
     ];

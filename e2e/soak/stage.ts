@@ -11,9 +11,10 @@ import { createTransport } from 'nodemailer';
 import { speech, type Voice } from '../audio/speech.ts';
 import { waitFor } from '../bench/messages-chats.ts';
 import { type Cast, SPEECH_SECONDS } from '../support/cast.ts';
-import { meet } from '../support/chat.ts';
+import { meet, PATIENT } from '../support/chat.ts';
 import { MailUser } from '../support/mail.ts';
 import { CLI, Server } from '../support/server.ts';
+import { newcomer } from '../support/user.ts';
 import { HEAP_PROBE } from './memory.ts';
 
 const FLAGS = [
@@ -23,6 +24,8 @@ const FLAGS = [
   // The browsers take so much of a small machine that the server would otherwise call itself full.
   ...['--min-users', '256'],
 ];
+
+export const GROUP = 'Walkers';
 
 export interface Resident {
   readonly browser: Browser;
@@ -52,6 +55,23 @@ async function resident(cast: Cast, url: string, voice: Voice, name: string): Pr
   return { browser, user };
 }
 
+/** The residents share a group for calls and one for chat with somebody who has left. Ana also knows Echo. */
+async function makeCompany(cast: Cast, url: string, ana: MailUser, ben: MailUser): Promise<void> {
+  const absent = await newcomer(cast, url, 'Cleo');
+  await meet(ana, ben, absent);
+  await absent.page.context().close();
+  await ana.createGroup(GROUP, [ben.name, absent.name]);
+  await ana.show('Messages');
+  await ana.button('New group chat').click();
+  for (const { name } of [ben, absent]) await ana.page.getByRole('checkbox', { name }).check();
+  await ana.page.getByLabel('Group name').fill(GROUP);
+  await ana.button('Create').click();
+  await ana.tryEcho();
+  await ana.expectPhase('talking');
+  await ana.hangUp();
+  await ana.button('Write to Echo').click(PATIENT);
+}
+
 async function listAccounts({ dataDir }: Server): Promise<void> {
   const sotto = (...args: string[]) =>
     promisify(execFile)(process.execPath, [CLI, ...args, '--data', dataDir]);
@@ -77,7 +97,7 @@ export async function setStage(cast: Cast): Promise<Stage> {
     resident(cast, server.url, 'a', 'Ana'),
     resident(cast, server.url, 'b', 'Ben'),
   ]);
-  await Promise.all([meet(ana.user, ben.user), listAccounts(server)]);
+  await Promise.all([makeCompany(cast, server.url, ana.user, ben.user), listAccounts(server)]);
   await ben.user.show('Settings');
   const lend = ben.user.page.getByRole('switch', { name: 'Lend this browser' });
   await lend.click();
