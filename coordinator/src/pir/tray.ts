@@ -17,6 +17,7 @@ export class Tray {
   /** Runs follow each other from the start, which is used again once none is left. */
   #end = 0;
   #runs = 0;
+  #closed = false;
 
   private constructor(readonly descriptor: number) {}
 
@@ -35,7 +36,7 @@ export class Tray {
   /** Copies whole frames in, and returns the frame that stands for them, or nothing if they should take the pipe. */
   put(pieces: readonly Uint8Array[], bytes: number): Request | undefined {
     const offset = this.#end;
-    if (bytes < LEAST_TRAY_BYTES || offset + bytes > TRAY_BYTES) return undefined;
+    if (this.#closed || bytes < LEAST_TRAY_BYTES || offset + bytes > TRAY_BYTES) return undefined;
     try {
       if (writevSync(this.descriptor, pieces, offset) < bytes) return undefined;
     } catch {
@@ -52,6 +53,7 @@ export class Tray {
   }
 
   close(): void {
-    closeSync(this.descriptor);
+    if (!this.#closed) closeSync(this.descriptor);
+    this.#closed = true;
   }
 }

@@ -48,6 +48,8 @@ test('runs that are sent at once share the tray, overflow into the pipe, and are
   worker.kill('the test is over');
   await worker.ended;
   expect(() => fstatSync(tray.descriptor)).toThrow('EBADF');
+  // A worker that fails to start can have its tray closed twice.
+  expect(() => tray.close()).not.toThrow();
 });
 
 test('without the folder there is no tray, and one that cannot be written to takes nothing', () => {
