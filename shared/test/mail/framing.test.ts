@@ -29,16 +29,19 @@ const inPieces = (count: number) =>
 
 const compressed = (bytes: Uint8Array) => packet(compressedData, pack([u8(1), deflateRawSync(bytes)]));
 
-async function encrypted(bytes: Uint8Array) {
+async function encrypted(bytes: Uint8Array, options = {}) {
   const message = await openpgp.createMessage({ text: '' });
   message.packets.write = () => bytes;
-  return openpgp.encrypt({ message, encryptionKeys: key, format: 'binary' });
+  return openpgp.encrypt({ message, encryptionKeys: key, format: 'binary', ...options });
 }
+
+const AEAD = { sessionKey: { data: new Uint8Array(32), algorithm: 'aes256', aeadAlgorithm: 'gcm' } };
 
 describe.each([
   ['in the clear', async (bytes) => bytes],
   ['compressed', async (bytes) => compressed(bytes)],
   ['encrypted', encrypted],
+  ['encrypted with AEAD', (bytes) => encrypted(bytes, AEAD)],
   ['compressed and encrypted', (bytes) => encrypted(compressed(bytes))],
 ])('%s', (_, wrap) => {
   const open = async (...parts) => unpack(await wrap(pack(parts)), [ana.privateKey]);
@@ -66,7 +69,7 @@ test('AEAD chunks count as pieces', async () => {
   const binaryMessage = await openpgp.encrypt({
     message: await openpgp.createMessage({ text: 'Hi' }),
     encryptionKeys: key,
-    sessionKey: { data: new Uint8Array(32), algorithm: 'aes256', aeadAlgorithm: 'gcm' },
+    ...AEAD,
     config: { aeadChunkSizeByte: 0 },
     format: 'binary',
   });

@@ -3,6 +3,7 @@
  * and a few kilobytes can unpack to millions of them. So their lengths are walked first, which costs next to nothing.
  */
 import * as openpgp from 'openpgp';
+import { pack } from '../../bytes.ts';
 import { MAX_OVERHEAD_BYTES, MAX_PACKETS, MAX_PIECES } from './limits.ts';
 
 const { packet } = openpgp.enums;
@@ -68,21 +69,25 @@ export function framingOf(bytes: Uint8Array): Framing {
   return { packets, pieces, overheadBytes };
 }
 
+/** What the library makes of AEAD chunks, when their ciphertext was no stream. */
+interface Chunks {
+  readToEnd(join: (chunks: Uint8Array[]) => Uint8Array): Promise<Uint8Array>;
+}
+
 /**
  * Has the library check each list of packets before it reads it. It decrypts, decompresses and reads in one call, with
- * no setting for this, so the check is put into the one method that all lists pass through. Streams are not checked.
+ * no setting for this, so the check is put into the one method that all lists pass through. A real stream fails there.
  */
 export function boundPacketLists(): void {
   const lists = openpgp.PacketList.prototype;
   const { read } = lists;
-  lists.read = async function (this: typeof lists, bytes, allowed, ...rest): Promise<void> {
-    if (bytes instanceof Uint8Array) {
-      const { packets, pieces, overheadBytes } = framingOf(bytes);
-      // A file of keys is all signatures, and has a limit on its size.
-      const crowded =
-        !(packet.publicKey in allowed) && (packets > MAX_PACKETS || overheadBytes > MAX_OVERHEAD_BYTES);
-      if (crowded || pieces > MAX_PIECES) throw new Error(TOO_FRAGMENTED);
-    }
+  lists.read = async function (this: typeof lists, given, allowed, ...rest): Promise<void> {
+    const bytes = given instanceof Uint8Array ? given : await (given as unknown as Chunks).readToEnd(pack);
+    const { packets, pieces, overheadBytes } = framingOf(bytes);
+    // A file of keys is all signatures, and has a limit on its size.
+    const crowded =
+      !(packet.publicKey in allowed) && (packets > MAX_PACKETS || overheadBytes > MAX_OVERHEAD_BYTES);
+    if (crowded || pieces > MAX_PIECES) throw new Error(TOO_FRAGMENTED);
     return read.call(this, bytes, allowed, ...rest);
   };
 }
