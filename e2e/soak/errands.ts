@@ -8,6 +8,7 @@ import type { Viewer } from '../support/viewer.ts';
 import { listedAs, type Stage } from './stage.ts';
 
 const TALK_MS = 8000;
+const MOST_REDIALS = 2;
 const SPAM = 'WINNER!!! Claim your FREE prize now. Click here for cash, guaranteed!';
 
 /** Like `Writer.choose`, but with no file chooser, for which Playwright would keep the whole screen in memory. */
@@ -27,13 +28,25 @@ async function give(user: MailUser, button: string, name: string, content: Buffe
     );
 }
 
-export async function call(caller: MailUser, callee: MailUser, name: string): Promise<void> {
-  await caller.call(name);
-  await callee.answer();
-  await Promise.all([caller.expectPhase('talking'), callee.expectPhase('talking')]);
-  await caller.page.waitForTimeout(TALK_MS);
-  await caller.hangUp();
-  await Promise.all([caller.expectPhase('idle'), callee.expectPhase('idle')]);
+/** On a starved machine a call can fail to connect. It is then made again, and this returns how often. */
+export async function call(caller: MailUser, callee: MailUser, name: string): Promise<number> {
+  const both = (phase: 'talking' | 'idle'): Promise<unknown> =>
+    Promise.all([caller.expectPhase(phase), callee.expectPhase(phase)]);
+  for (let failures = 0; ; failures++) {
+    try {
+      await caller.call(name);
+      await callee.answer();
+      await both('talking');
+    } catch (error) {
+      if (failures === MOST_REDIALS) throw error;
+      await both('idle');
+      continue;
+    }
+    await caller.page.waitForTimeout(TALK_MS);
+    await caller.hangUp();
+    await both('idle');
+    return failures;
+  }
 }
 
 export async function chat(writer: MailUser, reader: MailUser, lap: number, group?: string): Promise<void> {

@@ -69,13 +69,15 @@ async function amidPassersBy(url: string, work: () => Promise<void>): Promise<vo
   }
 }
 
-async function lap(cast: Cast, stage: Stage, viewer: Viewer, number: number): Promise<void> {
+/** Returns how many calls failed to connect. */
+async function lap(cast: Cast, stage: Stage, viewer: Viewer, number: number): Promise<number> {
+  let failedCalls = 0;
   const { server, ana, ben } = stage;
   const [first, second] = number % 2 === 0 ? [ben.user, ana.user] : [ana.user, ben.user];
   const group = number % 4 === 1 ? GROUP : undefined;
   await startFilm(viewer);
   await amidPassersBy(server.url, async () => {
-    await call(first, second, group ?? second.name);
+    failedCalls = await call(first, second, group ?? second.name);
     await chat(first, second, number, group);
   });
   await writeToEcho(ana.user, number);
@@ -90,6 +92,7 @@ async function lap(cast: Cast, stage: Stage, viewer: Viewer, number: number): Pr
       await user.show('What the server sees');
     }),
   );
+  return failedCalls;
 }
 
 async function read({ server, ana, ben }: Stage): Promise<Reading> {
@@ -137,10 +140,11 @@ export const run: Benchmark = async (progress) => {
     const viewer = new Viewer(stage.ana.user.page);
     const check = vigil(cast, stage);
     const readings: Reading[] = [];
+    let failedCalls = 0;
     const startMs = performance.now();
     const minutes = (): number => (performance.now() - startMs) / 60_000;
     while (minutes() < MINUTES || readings.length < 3) {
-      await lap(cast, stage, viewer, readings.length + 1);
+      failedCalls += await lap(cast, stage, viewer, readings.length + 1);
       await check();
       const reading = await read(stage);
       const shown = Object.entries(reading).map(([name, value]) => `${name} ${Number(value.toFixed(1))}`);
@@ -152,6 +156,12 @@ export const run: Benchmark = async (progress) => {
         name: 'laps',
         value: readings.length,
         meaning: 'Of calls, messages, films, mail, discovery and helping',
+      },
+      {
+        name: 'failedCalls',
+        value: failedCalls,
+        atMost: 0,
+        meaning: 'They did not connect, and were made again',
       },
       ...(Object.keys(MEANINGS) as (keyof Reading)[]).flatMap((name) => figuresOf(readings, name)),
     ];
