@@ -35,7 +35,7 @@ function ownMib(pids: readonly number[]): number {
 }
 
 /** The processes that `root` has started, and theirs. */
-export function descendantsOf(root: number): { native: number[]; node: number[] } {
+function descendantsOf(root: number): { native: number[]; node: number[] } {
   const all = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,comm='], { encoding: 'utf8' })
     .split('\n')
     .map((line) => line.trim().split(/\s+/));

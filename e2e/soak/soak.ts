@@ -7,13 +7,7 @@ import { Cast } from '../support/cast.ts';
 import { Viewer } from '../support/viewer.ts';
 import { call, chat, discover, mail, removeFilm, startFilm, visit, writeToEcho } from './errands.ts';
 import { growthOf } from './growth.ts';
-import {
-  type BrowserMemory,
-  browserMemory,
-  descendantsOf,
-  type ServerMemory,
-  serverMemory,
-} from './memory.ts';
+import { type BrowserMemory, browserMemory, type ServerMemory, serverMemory } from './memory.ts';
 import { GROUP, type Stage, setStage } from './stage.ts';
 
 const MINUTES = Number(process.env.SOTTO_SOAK_MINUTES ?? 30);
@@ -116,40 +110,28 @@ function figuresOf(readings: readonly Reading[], name: keyof Reading): Figure[] 
   ];
 }
 
-/** Gives a check for the end of each lap: nothing has started afresh or failed, and the helper has helped. */
-function vigil(cast: Cast, { server, metric }: Stage): () => Promise<void> {
-  let [lasting, helped] = [[] as number[], 0];
-  return async () => {
-    if (cast.errors.length > 0) throw new Error(`A page failed: ${cast.errors[0]}`);
-    const alive = Object.values(descendantsOf(server.pid)).flat();
-    if (lasting.length === 0) lasting = alive;
-    const gone = lasting.filter((pid) => !alive.includes(pid));
-    if (gone.length > 0)
-      throw new Error(`The server lost ${gone.length} processes:\n${server.log.join('\n')}`);
-    const accepted = await metric(/^sotto_helper_results_total.*"accepted"/);
-    if (accepted <= helped) throw new Error('The server used no result of the helper in this lap');
-    helped = accepted;
-  };
-}
-
 export const run: Benchmark = async (progress) => {
   if (!(MINUTES > 0)) throw new Error('SOTTO_SOAK_MINUTES must be a number above 0');
   const cast = new Cast();
   try {
     const stage = await setStage(cast);
     const viewer = new Viewer(stage.ana.user.page);
-    const check = vigil(cast, stage);
     const readings: Reading[] = [];
+    const accepted = [0];
+    const logged = stage.server.log.length;
     let failedCalls = 0;
     const startMs = performance.now();
     const minutes = (): number => (performance.now() - startMs) / 60_000;
     while (minutes() < MINUTES || readings.length < 3) {
       failedCalls += await lap(cast, stage, viewer, readings.length + 1);
-      await check();
+      if (cast.errors.length > 0) throw new Error(`A page failed: ${cast.errors[0]}`);
+      accepted.push(await stage.metric(/^sotto_helper_results_total.*"accepted"/));
       const reading = await read(stage);
       const shown = Object.entries(reading).map(([name, value]) => `${name} ${Number(value.toFixed(1))}`);
       progress(`Lap ${readings.push(reading)}, at ${minutes().toFixed(1)} min: ${shown.join(', ')}`);
     }
+    const warnings = stage.server.log.slice(logged);
+    for (const warning of warnings) progress(warning);
     return [
       { name: 'minutes', value: minutes(), atLeast: 30, meaning: 'With no restart and no reload' },
       {
@@ -162,6 +144,18 @@ export const run: Benchmark = async (progress) => {
         value: failedCalls,
         atMost: 0,
         meaning: 'They did not connect, and were made again',
+      },
+      {
+        name: 'serverWarnings',
+        value: warnings.length,
+        atMost: 0,
+        meaning: 'Such as of a process that crashed',
+      },
+      {
+        name: 'leastHelperResults',
+        value: Math.min(...accepted.slice(1).map((count, at) => count - (accepted[at] ?? 0))),
+        atLeast: 1,
+        meaning: "The fewest of the lent browser's results that the server used in a lap",
       },
       ...(Object.keys(MEANINGS) as (keyof Reading)[]).flatMap((name) => figuresOf(readings, name)),
     ];
