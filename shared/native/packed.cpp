@@ -85,14 +85,14 @@ std::uint16_t addCrossTerm(std::uint16_t start, std::span<const std::int32_t> li
 PackedQuery::PackedQuery(std::span<const std::uint8_t> words)
     : words_(words.size() / sizeof(std::uint32_t)),
       limbs_(std::make_unique_for_overwrite<std::int32_t[]>(divideUp(words_, kRunWords) * kRunWords)),
-      marks_((words_ / kRunWords) + 1) {
+      marks_(divideUp(words_, kRunWords) + 1) {
   const std::size_t runs = words_ / kRunWords;
   splitRuns(words.data(), runs, limbs_.get(), marks_.data() + 1);
   if (const auto rest = words.subspan(runs * kRunBytes); !rest.empty()) {
     std::array<std::uint8_t, kRunBytes> padded{};
     std::ranges::copy(rest, padded.begin());
-    std::uint16_t unused = 0;
-    splitRuns(padded.data(), 1, &limbs_[runs * kRunWords], &unused);
+    splitRuns(padded.data(), 1, &limbs_[runs * kRunWords], &marks_.back());
+    marks_.back() += marks_[runs];
   }
 }
 

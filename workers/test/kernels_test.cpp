@@ -107,6 +107,15 @@ TEST(Product, MatchesScalarAroundEveryTileBoundary) {
   }
 }
 
+TEST(PackedQuery, CountsAMissingLastWordAsZero) {
+  for (const std::size_t count : {4, 128, 132, 256}) {
+    auto words = randomValues<std::uint32_t>(count, count);
+    words.back() = 0;
+    const PackedQuery odd(bytesOf(words).first(4 * (count - 1)));
+    EXPECT_EQ(odd.crossTerm(0, count), PackedQuery(bytesOf(words)).crossTerm(0, count)) << count;
+  }
+}
+
 TEST(Product, TakesMoreQueriesThanABlock) {
   const auto bytes = randomValues<std::uint8_t>(std::size_t{10} * 3, 2);
   PackedMatrix matrix;
