@@ -9,6 +9,7 @@ import { listedAs, type Stage } from './stage.ts';
 
 const TALK_MS = 8000;
 const MOST_REDIALS = 2;
+const GOODBYE_MS = 15_000;
 const SPAM = 'WINNER!!! Claim your FREE prize now. Click here for cash, guaranteed!';
 
 /** Like `Writer.choose`, but with no file chooser, for which Playwright would keep the whole screen in memory. */
@@ -44,6 +45,8 @@ export async function call(caller: MailUser, callee: MailUser, name: string): Pr
     }
     await caller.page.waitForTimeout(TALK_MS);
     await caller.hangUp();
+    // The goodbye is said for five ticks, all of which such a machine can miss.
+    await callee.expectPhase('idle', GOODBYE_MS).catch(() => callee.hangUp());
     await both('idle');
     return failures;
   }
