@@ -45,7 +45,7 @@ function deal(
 ): void {
   const { buffer, byteOffset, length } = run;
   for (let at = 0, row = first; at < length; at += width, row++) {
-    // This is several times as quick as `subarray`, which has to look up what class to make.
+    // Unlike `subarray`, this need not look up what class to make.
     const bytes = new Uint8Array(buffer, byteOffset + at, Math.min(width, length - at));
     const to = code.positionOf(row) * width;
     for (let copy = 0; copy < COPIES; copy++) out[code.bucketOf(row, copy)]?.set(bytes, to);
