@@ -1,9 +1,11 @@
 /** Makes a data folder fit to be a node's: founds the cluster with it, finds it current, or fills it from the snapshot. */
+
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { OperatorError } from '../errors.ts';
+import { toHex } from '../hex.ts';
 import { type Database, openDatabase } from '../storage/database.ts';
 import { loadServerKey } from '../storage/server-key.ts';
 import { markPosition, readPosition, standingOf } from './position.ts';
@@ -59,7 +61,7 @@ async function withDatabase<T>(dataDir: string, use: (database: Database) => Pro
   }
 }
 
-const keyOf = (database: Database): string => Buffer.from(loadServerKey(database).publicKey).toString('hex');
+const keyOf = (database: Database): string => toHex(loadServerKey(database).publicKey);
 
 async function requireCharter(stores: Stores): Promise<Charter> {
   const charter = await readCharter(stores);

@@ -1,5 +1,7 @@
 /** One message of the journal: `id[16]`, `count u32`, and for each change its kind and its bytes, after their lengths. */
+
 import { ByteReader, pack, u8, u32 } from '@sotto/shared/bytes';
+import { toHex } from '../hex.ts';
 
 export const BATCH_ID_BYTES = 16;
 export const MAX_KIND_BYTES = 255;
@@ -25,8 +27,7 @@ export function encodeBatch({ id, changes }: Batch): Uint8Array {
   return pack([Buffer.from(id, 'hex'), u32(changes.length), ...fields]);
 }
 
-export const batchIdOf = (message: Uint8Array): string =>
-  Buffer.from(message.subarray(0, BATCH_ID_BYTES)).toString('hex');
+export const batchIdOf = (message: Uint8Array): string => toHex(message.subarray(0, BATCH_ID_BYTES));
 
 export function decodeBatch(message: Uint8Array): Batch {
   const reader = new ByteReader(message);

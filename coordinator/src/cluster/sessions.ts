@@ -2,10 +2,12 @@
  * One service's connections, as part of a cluster. Nodes tell each other which account has connected when, as
  * entries of `accountKey[32]` and `timeMs u48`, and each ends a connection of its own that is older.
  */
+
 import { ByteReader, FormatError, pack, u48 } from '@sotto/shared/bytes';
 import { CLOSE } from '@sotto/shared/wire/frames';
 import type { Member, Peer, Service } from '../connections/service.ts';
 import { Rejection } from '../connections/transport.ts';
+import { toHex } from '../hex.ts';
 import type { Link } from './link.ts';
 
 const KEY_BYTES = 32;
@@ -17,8 +19,6 @@ interface Claim {
   readonly peer: Peer;
   readonly timeMs: number;
 }
-
-const hex = (key: Uint8Array): string => Buffer.from(key).toString('hex');
 
 export class Sessions {
   readonly #link: Link;
@@ -49,7 +49,7 @@ export class Sessions {
   }
 
   #join(service: Service, peer: Peer): Member {
-    const account = hex(peer.accountKey);
+    const account = toHex(peer.accountKey);
     const supersede = (): void => {
       peer.supersede();
       if (!this.#peers.has(peer) || this.#claims.get(account)?.peer === peer) return;
@@ -83,7 +83,7 @@ export class Sessions {
     const reader = new ByteReader(bytes);
     const newer: Claim[] = [];
     for (let left = bytes.length; left > 0; left -= CLAIM_BYTES) {
-      const claim = this.#claims.get(hex(reader.bytes(KEY_BYTES)));
+      const claim = this.#claims.get(toHex(reader.bytes(KEY_BYTES)));
       const timeMs = reader.u48();
       if (!claim) continue;
       if (claim.timeMs > timeMs || (claim.timeMs === timeMs && this.#link.id > node)) newer.push(claim);

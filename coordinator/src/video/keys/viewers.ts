@@ -1,4 +1,5 @@
 /** Who may read content keys, and how many each has read today. Every node of a cluster keeps the same counts. */
+import { toHex } from '../../hex.ts';
 import type { Database } from '../../storage/database.ts';
 import { type Journal, localJournal } from '../../storage/journal.ts';
 import { registerJson } from '../../storage/json-changes.ts';
@@ -55,11 +56,11 @@ export class Viewers {
 
   /** Counts one read, unless the day's `limit` is reached. It is durable before this resolves. */
   spend(accountKey: Uint8Array, day: number, limit: number): Promise<boolean> {
-    return this.#spend({ key: Buffer.from(accountKey).toString('hex'), day, limit });
+    return this.#spend({ key: toHex(accountKey), day, limit });
   }
 
   /** For a deleted account. A revocation stays, as does today's count. */
   forget(accountKey: Uint8Array, day: number): Promise<void> {
-    return this.#forget({ key: Buffer.from(accountKey).toString('hex'), day });
+    return this.#forget({ key: toHex(accountKey), day });
   }
 }

@@ -1,8 +1,10 @@
 /** Has Shaka Packager cut an encoding into encrypted fragments, and joins them with the subtitles into segments. */
+
 import { mkdtemp, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { CHUNK_MS, keyIdOf, LEAD_COLUMNS, MAX_PART_MS, payloadBytes } from '@sotto/shared/video/catalogue';
 import { type Cue, encodeHeader, encodeSegment, SEGMENT_MS, type Track } from '@sotto/shared/video/stream';
+import { toHex } from '../../hex.ts';
 import type { Encoding } from './encode.ts';
 import { withFile, writeDurably } from './files.ts';
 import type { Film } from './probe.ts';
@@ -24,15 +26,13 @@ export interface PackageOptions {
 
 type Kind = 'video' | 'audio';
 
-const hex = (bytes: Uint8Array): string => Buffer.from(bytes).toString('hex');
-
 async function encrypt(
   work: string,
   kinds: readonly Kind[],
   { film, key, signal }: PackageOptions,
 ): Promise<void> {
   // In a file, because anyone on the machine can read a command line.
-  const keys = `--keys=key_id=${hex(keyIdOf(key))}:key=${hex(key)}\n`;
+  const keys = `--keys=key_id=${toHex(keyIdOf(key))}:key=${toHex(key)}\n`;
   await writeFile(join(work, 'flags'), keys, { mode: 0o600 });
   const args = [
     ...kinds.map(

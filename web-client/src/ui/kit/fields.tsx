@@ -5,6 +5,15 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useId, useRef } from 'preact/hooks';
 import { Button } from './controls.tsx';
 
+function Hint({ of, text }: { readonly of: string; readonly text: string | undefined }): JSX.Element | null {
+  if (!text) return null;
+  return (
+    <p class="hint" id={`${of}-hint`}>
+      {text}
+    </p>
+  );
+}
+
 interface TextFieldProps {
   readonly label: string;
   readonly text: Signal<string>;
@@ -41,17 +50,14 @@ export function TextField(props: TextFieldProps): JSX.Element {
         />
         {children}
       </div>
-      {hint && (
-        <p class="hint" id={`${id}-hint`}>
-          {hint}
-        </p>
-      )}
+      <Hint of={id} text={hint} />
     </div>
   );
 }
 
 interface SelectFieldProps<Value> {
   readonly label: string;
+  readonly hint?: string;
   readonly options: readonly (readonly [value: Value, text: string])[];
   readonly value: Value;
   readonly disabled?: boolean;
@@ -59,7 +65,7 @@ interface SelectFieldProps<Value> {
 }
 
 export function SelectField<Value extends string | number>(props: SelectFieldProps<Value>): JSX.Element {
-  const { label, options, value, disabled, onChange } = props;
+  const { label, hint, options, value, disabled, onChange } = props;
   const id = useId();
   const choose = (position: number): void => {
     const option = options[position];
@@ -72,6 +78,7 @@ export function SelectField<Value extends string | number>(props: SelectFieldPro
         id={id}
         value={value}
         disabled={disabled}
+        aria-describedby={hint && `${id}-hint`}
         onChange={(event) => choose(event.currentTarget.selectedIndex)}
       >
         {options.map(([each, text]) => (
@@ -80,6 +87,7 @@ export function SelectField<Value extends string | number>(props: SelectFieldPro
           </option>
         ))}
       </select>
+      <Hint of={id} text={hint} />
     </div>
   );
 }

@@ -8,8 +8,8 @@ import { formatSize, formatTimer, isolate } from '../format.ts';
 import { useAction } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
 import { ConfirmedButton, Dialog } from '../kit/dialog.tsx';
+import { SelectField } from '../kit/fields.tsx';
 import { ErrorText, Notice } from '../kit/notice.tsx';
-import { Menu } from './menu.tsx';
 import { closeDialog, play } from './place.ts';
 import { Poster } from './poster.tsx';
 import { downloadTime, LEAVING_EARLY, nameOf, STARTING_LATE } from './wording.ts';
@@ -66,13 +66,14 @@ function Fetch({ films, edition, title, part, film, again }: FetchProps): JSX.El
     film.resumeColumn > 0;
   return (
     <>
-      <Menu
+      <SelectField
         label="Quality"
-        chosen={quality.value}
-        options={qualities.map(
-          ({ name, chunkBytes }) => `${name} · downloads ${formatSize(2 * columns * chunkBytes)}`,
-        )}
-        onChoose={(at) => {
+        value={quality.value}
+        options={qualities.map(({ name, chunkBytes }, at) => [
+          at,
+          `${name} · downloads ${formatSize(2 * columns * chunkBytes)}`,
+        ])}
+        onChange={(at) => {
           quality.value = at;
         }}
       />
@@ -165,12 +166,12 @@ export function FilmDialog({ films, titleId, part: firstPart }: Props): JSX.Elem
       <Poster jpeg={shown.poster} />
       {title && <About title={title} />}
       {title && title.parts.length > 1 && (
-        <Menu
+        <SelectField
           label="Part"
           hint="Each part is a download of its own. Watching them back to back hints at a long film."
-          chosen={part.value}
-          options={title.parts.map(({ durationMs }, n) => `Part ${n + 1} · ${formatTimer(durationMs)}`)}
-          onChoose={(n) => {
+          value={part.value}
+          options={title.parts.map(({ durationMs }, n) => [n, `Part ${n + 1} · ${formatTimer(durationMs)}`])}
+          onChange={(n) => {
             part.value = n;
           }}
         />

@@ -7,10 +7,10 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import { type Films, Playback, type Reel, type SavedFilm, SOUND } from '../../video/index.ts';
 import { messageOf } from '../kit/action.ts';
 import { Button } from '../kit/controls.tsx';
+import { SelectField } from '../kit/fields.tsx';
 import { ErrorText } from '../kit/notice.tsx';
 import { Page } from '../kit/page.tsx';
 import { DownloadCard } from './download-card.tsx';
-import { Menu } from './menu.tsx';
 import { Obstacles } from './obstacles.tsx';
 import { choose, leavePlayer, subtitleChoice } from './place.ts';
 import { OneOperatorWarning } from './privacy.tsx';
@@ -61,11 +61,11 @@ function Subtitles({ video }: { readonly video: HTMLVideoElement }): JSX.Element
   }, [video]);
   if (labels.value.length === 0) return null;
   return (
-    <Menu
+    <SelectField
       label="Subtitles"
-      options={['Off', ...labels.value]}
-      chosen={labels.value.indexOf(subtitleChoice.value) + 1}
-      onChoose={(at) => show(labels.value[at - 1] ?? '')}
+      options={[...['Off', ...labels.value].entries()]}
+      value={labels.value.indexOf(subtitleChoice.value) + 1}
+      onChange={(at) => show(labels.value[at - 1] ?? '')}
     />
   );
 }
