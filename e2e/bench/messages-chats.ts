@@ -8,6 +8,7 @@ import type { Pir } from '@sotto/shared/pir';
 import { newVault } from '@sotto/shared/vault';
 import { Device } from '../simulation/device.ts';
 import { seededRandom } from '../simulation/virtual-time.ts';
+import { waitFor } from '../support/wait.ts';
 
 export const PEOPLE = 24;
 /** Each writes this often on average, at random moments, and so gets a message as often. */
@@ -15,16 +16,6 @@ export const MEAN_GAP_MS = 15_000;
 /** People stand in a ring. These are the distances to their contacts, and to those they write to. */
 const CONTACTS = [1, 2, 3, 4, 5];
 const WRITES_TO = { even: [1, -1, 3], odd: [1, -1, -3] } as const;
-
-export async function waitFor(
-  what: string,
-  done: () => boolean | Promise<boolean>,
-  limitMs: number,
-): Promise<void> {
-  for (const endMs = Date.now() + limitMs; !(await done()); await sleep(200)) {
-    if (Date.now() > endMs) throw new Error(`no ${what} within ${limitMs / 1000} s`);
-  }
-}
 
 export class Chats {
   readonly #engines: Engine[];

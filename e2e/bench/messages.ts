@@ -7,9 +7,10 @@ import { PACE } from '@sotto/shared/messages/plan';
 import { loadPir } from '@sotto/wasm';
 import { percentile } from '../audio/percentile.ts';
 import { Server } from '../support/server.ts';
+import { waitFor } from '../support/wait.ts';
 import { cpuSeconds } from './cpu.ts';
 import { measureReads } from './many-reads.ts';
-import { Chats, MEAN_GAP_MS, PEOPLE, waitFor } from './messages-chats.ts';
+import { Chats, MEAN_GAP_MS, PEOPLE } from './messages-chats.ts';
 import type { IdlersReport } from './messages-idlers-process.ts';
 import type { Benchmark, Figure } from './report.ts';
 

@@ -3,9 +3,10 @@ import { randomBytes } from 'node:crypto';
 import { expect } from '@playwright/test';
 import type { Cast } from '../support/cast.ts';
 import { meet, PATIENT, Writer } from '../support/chat.ts';
+import { listedAs } from '../support/directory.ts';
 import type { MailUser } from '../support/mail.ts';
 import type { Viewer } from '../support/viewer.ts';
-import { listedAs, type Stage } from './stage.ts';
+import type { Stage } from './stage.ts';
 
 const TALK_MS = 8000;
 const MOST_REDIALS = 2;

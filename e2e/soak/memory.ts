@@ -1,24 +1,18 @@
 /** How much memory the server's and a browser's processes hold. It reads Linux's /proc. */
-import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Browser, CDPSession, Page } from '@playwright/test';
-import { waitFor } from '../bench/messages-chats.ts';
+import { descendantsOf } from '../support/processes.ts';
 import type { Server } from '../support/server.ts';
+import { waitFor } from '../support/wait.ts';
 
 const MIB = 2 ** 20;
+/** As heap-probe.mjs prints it. */
 const MARK = 'live bytes ';
 
-/** For a server's Node: on SIGUSR2 it collects its garbage, and prints what is left in objects and buffers. */
 export const HEAP_PROBE: readonly string[] = [
   '--expose-gc',
   '--import',
-  `data:text/javascript,${encodeURIComponent(`
-    process.on('SIGUSR2', () => {
-      gc();
-      gc();
-      const { heapUsed, external } = process.memoryUsage();
-      console.log('${MARK}' + (heapUsed + external));
-    });`)}`,
+  new URL('heap-probe.mjs', import.meta.url).href,
 ];
 
 /** Their own pages, resident or swapped. Mapped files are left out, since the kernel can drop those. */
@@ -32,22 +26,6 @@ function ownMib(pids: readonly number[]): number {
     }
   };
   return pids.flatMap(kibOf).reduce((sum, kib) => sum + kib, 0) / 1024;
-}
-
-/** The processes that `root` has started, and theirs. */
-function descendantsOf(root: number): { native: number[]; node: number[] } {
-  const all = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,comm='], { encoding: 'utf8' })
-    .split('\n')
-    .map((line) => line.trim().split(/\s+/));
-  const found = { native: [] as number[], node: [] as number[] };
-  const parents = [root];
-  for (const parent of parents) {
-    for (const [pid, , name] of all.filter(([, of]) => Number(of) === parent)) {
-      parents.push(Number(pid));
-      found[name?.startsWith('sotto-') ? 'native' : 'node'].push(Number(pid));
-    }
-  }
-  return found;
 }
 
 export interface ServerMemory {
@@ -64,12 +42,14 @@ export async function serverMemory({ pid, output }: Server): Promise<ServerMemor
   const line = (): string | undefined => output.slice(printed).find((each) => each.startsWith(MARK));
   process.kill(pid, 'SIGUSR2');
   await waitFor("word of the server's heap", () => line() !== undefined, 30_000);
-  const { native, node } = descendantsOf(pid);
+  const started = descendantsOf(pid);
+  const ofKind = (isNative: boolean): number[] =>
+    started.filter(({ name }) => name.startsWith('sotto-') === isNative).map((each) => each.pid);
   return {
     coordinatorMib: ownMib([pid]),
     coordinatorLiveMib: Number(line()?.slice(MARK.length)) / MIB,
-    workersMib: ownMib(native),
-    servicesMib: ownMib(node),
+    workersMib: ownMib(ofKind(true)),
+    servicesMib: ownMib(ofKind(false)),
     coordinatorFiles: readdirSync(`/proc/${pid}/fd`).length,
   };
 }

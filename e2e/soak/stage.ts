@@ -1,19 +1,16 @@
 /** A server with every feature on, and two people who stay on it, each in a browser of their own. */
-import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { promisify } from 'node:util';
 import { type Browser, expect } from '@playwright/test';
 import { sampleSpamModel } from '@sotto/coordinator/demo/spam-model';
 import { modelPath } from '@sotto/coordinator/mail/filter/model-files';
 import { encodeModel } from '@sotto/shared/mail/filter/model';
-import { createTransport } from 'nodemailer';
 import { speech, type Voice } from '../audio/speech.ts';
-import { waitFor } from '../bench/messages-chats.ts';
 import { type Cast, SPEECH_SECONDS } from '../support/cast.ts';
 import { meet, PATIENT } from '../support/chat.ts';
-import { MailUser } from '../support/mail.ts';
-import { CLI, Server } from '../support/server.ts';
+import { listAccounts } from '../support/directory.ts';
+import { MailUser, smtpTo } from '../support/mail.ts';
+import { Server } from '../support/server.ts';
 import { newcomer } from '../support/user.ts';
 import { HEAP_PROBE } from './memory.ts';
 
@@ -43,9 +40,6 @@ export interface Stage {
   metric(pattern: RegExp): Promise<number>;
 }
 
-/** The mail address under which the directory lists the account at that place. */
-export const listedAs = (place: number): string => `listed${place}@example.net`;
-
 async function resident(cast: Cast, url: string, voice: Voice, name: string): Promise<Resident> {
   const { path } = await speech(voice, SPEECH_SECONDS);
   const browser = await cast.browser({ args: [`--use-file-for-fake-audio-capture=${path}`] });
@@ -72,16 +66,6 @@ async function makeCompany(cast: Cast, url: string, ana: MailUser, ben: MailUser
   await ana.button('Write to Echo').click(PATIENT);
 }
 
-async function listAccounts({ dataDir }: Server): Promise<void> {
-  const sotto = (...args: string[]) =>
-    promisify(execFile)(process.execPath, [CLI, ...args, '--data', dataDir]);
-  const accounts: { key: string }[] = JSON.parse((await sotto('accounts', 'list', '--json')).stdout);
-  const importing = sotto('directory', 'import', '-');
-  const rows = accounts.map(({ key }, place) => `${listedAs(place)},${key}`);
-  importing.child.stdin?.end(['Email,Account', ...rows].join('\n'));
-  await importing;
-}
-
 export async function setStage(cast: Cast): Promise<Stage> {
   const server = new Server(HEAP_PROBE);
   cast.defer(() => server.stop());
@@ -89,28 +73,25 @@ export async function setStage(cast: Cast): Promise<Stage> {
   mkdirSync(dirname(model));
   writeFileSync(model, encodeModel(sampleSpamModel()));
   await server.resume(FLAGS);
-  const portAfter = (words: string): number =>
-    Number(new RegExp(`${words} on port (\\d+)`).exec(server.output.join())?.[1] ?? 0);
-  await waitFor("the server's ports", () => portAfter('received') > 0, 10_000);
+  const [smtp, metricsPort] = await Promise.all([smtpTo(server), server.portOf('/metrics')]);
 
   const [ana, ben] = await Promise.all([
     resident(cast, server.url, 'a', 'Ana'),
     resident(cast, server.url, 'b', 'Ben'),
   ]);
-  await Promise.all([makeCompany(cast, server.url, ana.user, ben.user), listAccounts(server)]);
+  await Promise.all([makeCompany(cast, server.url, ana.user, ben.user), listAccounts(server.dataDir)]);
   await ben.user.show('Settings');
   const lend = ben.user.page.getByRole('switch', { name: 'Lend this browser' });
   await lend.click();
   await expect(lend).toBeChecked();
 
-  const transport = createTransport({ host: '127.0.0.1', port: portAfter('received'), ignoreTLS: true });
   return {
     server,
     ana,
     ben,
-    deliver: (to, subject, text) => transport.sendMail({ from: 'cleo@example.net', to, subject, text }),
+    deliver: (to, subject, text) => smtp.sendMail({ from: 'cleo@example.net', to, subject, text }),
     async metric(pattern) {
-      const page = await (await fetch(`http://127.0.0.1:${portAfter('/metrics')}/metrics`)).text();
+      const page = await (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text();
       const lines = page.split('\n').filter((line) => pattern.test(line));
       return lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
     },

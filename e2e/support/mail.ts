@@ -5,6 +5,7 @@ import { createTransport } from 'nodemailer';
 import { smtpSink } from '../../coordinator/test/smtp-sink.ts';
 import type { Cast } from './cast.ts';
 import { Writer } from './chat.ts';
+import type { Server } from './server.ts';
 
 export class MailUser extends Writer {
   address = '';
@@ -61,6 +62,11 @@ export async function mailUser(cast: Cast, url: string, name: string): Promise<M
   return user;
 }
 
+/** A client of the server's port for mail from outside. */
+export async function smtpTo(server: Server): Promise<ReturnType<typeof createTransport>> {
+  return createTransport({ host: '127.0.0.1', port: await server.portOf('received'), ignoreTLS: true });
+}
+
 export async function mailProvider(cast: Cast) {
   const sink = await smtpSink();
   cast.defer(() => sink.close());
@@ -73,9 +79,7 @@ export async function mailProvider(cast: Cast) {
     '--mail-relay',
     sink.url,
   );
-  const port = (): number => Number(/received on port (\d+)/.exec(server.output.join())?.[1] ?? 0);
-  await expect.poll(port).toBeGreaterThan(0);
-  const transport = createTransport({ host: '127.0.0.1', port: port(), ignoreTLS: true });
+  const transport = await smtpTo(server);
   const deliver = async (to: string, raw: Buffer): Promise<void> => {
     await transport.sendMail({ envelope: { from: 'ben@example.net', to }, raw });
   };

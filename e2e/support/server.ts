@@ -1,11 +1,13 @@
 /** Runs the built `sotto serve` as a process of its own, on loopback, with a scratch data folder. */
-import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { descendantsOf } from './processes.ts';
+import { waitFor } from './wait.ts';
 
 export const CLI: string = fileURLToPath(new URL('../../coordinator/dist/cli.js', import.meta.url));
 
@@ -33,11 +35,17 @@ export class Server {
 
   /** The native workers that it has started. */
   get workerPids(): number[] {
-    return execFileSync('ps', ['-A', '-o', 'pid=,ppid=,comm='], { encoding: 'utf8' })
-      .split('\n')
-      .map((line) => line.trim().split(/\s+/))
-      .filter(([, parent, name]) => Number(parent) === this.pid && name?.endsWith('sotto-worker'))
-      .map(([pid]) => Number(pid));
+    return descendantsOf(this.pid)
+      .filter(({ parent, name }) => parent === this.pid && name.endsWith('sotto-worker'))
+      .map(({ pid }) => pid);
+  }
+
+  /** Waits for it to say that something is "`words` on port N". */
+  async portOf(words: string): Promise<number> {
+    const port = (): number =>
+      Number(new RegExp(`${words} on port (\\d+)`).exec(this.output.join())?.[1] ?? 0);
+    await waitFor(`the port of "${words}"`, () => port() > 0, 15_000);
+    return port();
   }
 
   /** Starts it again, on the same port and with the same data. */

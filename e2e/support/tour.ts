@@ -1,10 +1,10 @@
 /** Runs the built `sotto demo`, and takes a new user through every screen and the main dialogs. */
-import { execFile, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { promisify } from 'node:util';
 import { expect, type Page } from '@playwright/test';
 import type { Cast } from './cast.ts';
 import { PATIENT } from './chat.ts';
+import { listAccounts } from './directory.ts';
 import { MailUser } from './mail.ts';
 import { CLI } from './server.ts';
 import { Viewer } from './viewer.ts';
@@ -37,17 +37,6 @@ export async function startDemo(cast: Cast, ...flags: string[]): Promise<Demo> {
   });
 }
 
-/** Lists every account in the directory, which lets the user look for others. */
-async function listAccounts({ dataDir }: Demo): Promise<void> {
-  const sotto = (...args: string[]) =>
-    promisify(execFile)(process.execPath, [CLI, ...args, '--data', dataDir]);
-  const accounts: { key: string }[] = JSON.parse((await sotto('accounts', 'list', '--json')).stdout);
-  const importing = sotto('directory', 'import', '-');
-  const rows = accounts.map(({ key }, n) => `listed${n}@example.org,${key}`);
-  importing.child.stdin?.end(['Email,Account', ...rows].join('\n'));
-  await importing;
-}
-
 export async function tour(page: Page, demo: Demo, look: Look): Promise<void> {
   const user = new MailUser(page);
   const dialog = async (button: string): Promise<void> => {
@@ -76,7 +65,7 @@ export async function tour(page: Page, demo: Demo, look: Look): Promise<void> {
   await user.write('Is anyone there?');
 
   await user.show('Recent');
-  await Promise.all([look('Recent'), listAccounts(demo)]);
+  await Promise.all([look('Recent'), listAccounts(demo.dataDir)]);
   await user.show('Contacts');
   await user.button('People you know').click();
   await expect(page.getByRole('list', { name: 'You can be found by' })).toBeVisible(PATIENT);
