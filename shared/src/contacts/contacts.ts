@@ -52,7 +52,7 @@ export class Contacts {
 
   /**
    * Adds the server's echo contact. `swap` takes an invite to it and returns its reply.
-   * The invite is from a throwaway identity, so the server learns neither the user's name nor their key.
+   * The invite is from a throwaway identity, so the server learns neither the user's name nor their identity key.
    */
   async addEcho(swap: (invite: string) => Promise<string>): Promise<ContactView> {
     const guest = { ...this.#keeper.vault, seed: randomBytes(32), name: 'Guest', contacts: [], invites: [] };

@@ -17,6 +17,9 @@ import type { Records } from './store.ts';
 import type { Feed, Source } from './streams.ts';
 import { Visits } from './visits.ts';
 
+/** How long Echo's channel is served after the user has written to it. The largest file takes a third of that. */
+export const ECHO_AWAKE_MS = 60 * 60_000;
+
 export interface PartsPorts extends Pick<Context, 'touched' | 'background'> {
   wallMs(): number;
   roundMs(): number;
@@ -88,15 +91,28 @@ export class Parts {
   }
 
   get sources(): Source[] {
-    return [...this.channels, ...this.visits.sources];
+    return [...this.#served, ...this.visits.sources];
   }
 
   get feeds(): Feed[] {
-    return [...this.channels.flatMap(({ feeds }) => feeds), ...this.porch.feeds];
+    return [...this.#served.flatMap(({ feeds }) => feeds), ...this.porch.feeds];
   }
 
   get channels(): Channel[] {
     return [...this.pairs.channels, ...this.rooms.channels];
+  }
+
+  /**
+   * The server can write as Echo, and would sense the user's other conversations from how soon it is answered. So
+   * Echo gets no reads and no deposits but at the user's wish.
+   */
+  get #served(): Channel[] {
+    const { keeper, nowMs } = this.#context;
+    const echo = keeper.vault.contacts.find((contact) => contact.echo);
+    const written =
+      echo && this.history.of(echo.id).findLast(({ author, kind }) => !author && kind !== 'notice');
+    const isAwake = written && nowMs < written.timeMs + ECHO_AWAKE_MS;
+    return this.channels.filter(({ state }) => isAwake || state.conversationId !== echo?.id);
   }
 
   /** Call it at the start, and whenever the vault has changed. */

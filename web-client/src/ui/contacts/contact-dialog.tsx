@@ -39,7 +39,11 @@ export function ContactDialog({ contact }: { readonly contact: ContactView }): J
   return (
     <Dialog title={<bdi>{contact.name}</bdi>} onClose={closeSheet}>
       {contact.echo ? (
-        <p>Echo repeats what you say or write. The server runs it, and so hears and reads all of that.</p>
+        <p>
+          Echo repeats what you say or write. The server runs it, and so hears and reads all of that. For an
+          hour after you write to Echo, the server can also sense your other conversations, unless you turn on
+          strict scheduling.
+        </p>
       ) : (
         <SafetyNumber contact={contact} />
       )}

@@ -107,7 +107,10 @@ export function ServerScreen(): JSX.Element {
             <li>
               Your device’s timing, to the millisecond. A call changes it slightly, which a server can notice
             </li>
-            <li>Calls and messages with Echo, which it runs</li>
+            <li>
+              Calls and messages with Echo, which it runs. Writing to Echo can also hint at your other
+              conversations
+            </li>
             <li>This page: a server that sends it could send a different one</li>
           </ul>
         </Card>
