@@ -1,6 +1,7 @@
 /** Group conversations. Only the first person knows everyone. */
+import { Room } from '@sotto/shared/messages/room';
 import { expect, test } from 'vitest';
-import { allAre, conversation, heard, say, scene, thread } from './scene.ts';
+import { allAre, breaking, conversation, heard, say, scene, thread } from './scene.ts';
 
 async function group(names, options) {
   const stage = await scene(names, options);
@@ -79,6 +80,7 @@ test('a removed member who keeps listening reads nothing more, and a newcomer no
   for (const [key, value] of pairs) cy.stored.records.set(key, value);
   cy.reload();
   await until('the news', () => status(cy, id) === 'removed');
+  expect((await thread(cy, id)).find(({ text }) => text === 'let me in').state).toBe('unconfirmed');
   await expect(say(cy, id, 'hello?')).rejects.toThrow(/no longer write/);
 });
 
@@ -98,6 +100,22 @@ test("a sender's order holds across a change of keys", async () => {
     [...texts, 'last'],
     [...texts, 'last'],
   ]);
+});
+
+test('what waits for a roster that never comes goes under the next keys', async () => {
+  const { people, until, id } = await group(['Ada', 'Bo']);
+  const [ada, bo] = people;
+  breaking(Room, 'takeRoster', (take, [channel, roster]) => {
+    if (channel.state.seat === 0 || roster.name !== 'Lost') take(channel, roster);
+  });
+  await ada.engine.messages.changeRoom(id, 'Lost', [ada.idOf(bo)]);
+  await until('the key', () => status(bo, id) === 'joining');
+  await say(bo, id, 'meanwhile');
+  await ada.engine.messages.changeRoom(id, 'Found', [ada.idOf(bo)]);
+  await until('the roster', () => conversation(bo, id).name === 'Found');
+  await say(bo, id, 'afterwards');
+  await until('delivery', () => allAre('delivered', bo, id));
+  expect(await heard(ada, id)).toEqual(['meanwhile', 'afterwards']);
 });
 
 test('a member can leave, and the group ends when its owner does', async () => {

@@ -124,7 +124,7 @@ export class Conversations {
 
   #view({ order: _, ...message }: Message, outgoing: ReadonlyMap<string, Outgoing>, pace: Pace): MessageView {
     const { state, author } = message;
-    if (state === 'own') return { ...message, state: 'waiting', ...outgoing.get(message.id) };
+    if (state === 'own') return { ...message, state: 'unconfirmed', ...outgoing.get(message.id) };
     const progress = state === 'arriving' ? this.#incoming(message, pace) : undefined;
     const named = author && { author: { ...author, name: this.#pairs.nameOf(author.id) ?? author.name } };
     return { ...message, state, ...named, ...(progress && { progress }) };

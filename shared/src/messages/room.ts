@@ -33,6 +33,9 @@ export interface RoomState {
   renewals?: readonly { readonly id: string; readonly atMs?: number }[];
 }
 
+/** Nothing can be sent in it. Once it is superseded, a roster that it lacks may never come. */
+const isMute = ({ state }: RoomChannel): boolean => state.frozen || state.seats === 0;
+
 export class Room {
   readonly state: RoomState;
   /** Oldest first. */
@@ -54,9 +57,7 @@ export class Room {
   /** From here on the user writes under the new key. `ownerSlot` is absent if the group is the user's. */
   takeKey(key: Extract<Content, { type: 'key' }>, ownerSlot?: number): RoomChannel {
     const { state } = this;
-    const last = this.channels.findLast(
-      (channel) => channel.state.written > 0 && !channel.state.frozen,
-    )?.state;
+    const last = this.channels.findLast((channel) => channel.state.written > 0 && !isMute(channel))?.state;
     const follows = { epoch: last?.epoch ?? 0, earlier: last?.written ?? 0 };
     const channel = new RoomChannel(newEpoch(state.id, key, follows), this.#host);
     if (ownerSlot !== undefined) channel.state.peers.push(newPeer(state.ownerId, 0, ownerSlot));
@@ -104,7 +105,7 @@ export class Room {
         index < this.channels.length - MAX_EPOCHS,
     );
     for (const channel of this.channels) {
-      const stuck = channel.state.frozen || expired.includes(channel);
+      const stuck = isMute(channel) || expired.includes(channel);
       if (channel === newest || !stuck || channel.state.outbox.length === 0) continue;
       newest?.enqueue(channel.surrender().filter(({ messageId }) => messageId));
     }

@@ -8,6 +8,8 @@ export const STATE_MEANINGS = {
     'Not all of it has left this device. It goes while you are online, now or on your next visit. More than a few KB needs them online too.',
   sent: 'The server holds it, sealed, so you can close Sotto. It arrives when they are next online.',
   delivered: 'It has reached their device. Nobody is told when a message is read.',
+  unconfirmed:
+    'The group changed before everyone had it. It may not have arrived, and is no longer being sent.',
 } as const;
 
 export function isOwn(message: MessageView): message is MessageView & { state: keyof typeof STATE_MEANINGS } {
@@ -16,6 +18,7 @@ export function isOwn(message: MessageView): message is MessageView & { state: k
 
 export function stateLabel({ state, deliveredTo }: MessageView): string {
   if (state === 'delivered') return 'Delivered';
+  if (state === 'unconfirmed') return 'Not confirmed';
   const label = state === 'waiting' ? 'Waiting' : 'Sent';
   return deliveredTo?.count ? `${label} · delivered to ${deliveredTo.count} of ${deliveredTo.of}` : label;
 }
