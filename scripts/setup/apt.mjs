@@ -1,4 +1,4 @@
-// The steps by which the tests' own programs come from Debian's or Ubuntu's packages.
+// Installs or unpacks Debian's or Ubuntu's packages.
 
 import { mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';

@@ -202,7 +202,9 @@ export class Finder implements DiscoveryActions {
           return batch[index]?.input ?? cover;
         });
         const results = await evaluate(connection, receiver, inputs);
-        for (const [index, { name }] of batch.entries()) values.set(name, results[index] as Uint8Array);
+        // Cover is kept too, or the time that saving takes would show how much of the batch was real.
+        for (const [index, input] of inputs.entries())
+          values.set(nameOf(input), results[index] as Uint8Array);
         done += size;
         report({ step: 'asking', done, total: spent });
         // A page that is closed in a long check keeps most of what it has paid for.

@@ -10,7 +10,7 @@ function checkWanted({ records, reads }: ReadShape, wanted: readonly number[]): 
   }
   for (const record of wanted) {
     if (!Number.isInteger(record) || record < 0 || record >= records) {
-      throw new RangeError(`A record's number must be from 0 to ${records - 1}, not ${record}`);
+      throw new RangeError(`A record's number must be from 0 to ${records - 1}`);
     }
   }
 }

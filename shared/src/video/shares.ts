@@ -22,7 +22,7 @@ export function vectorOf({ kind, bytes }: Share, rows: number): Uint8Array {
 
 export function splitRow(row: number, rows: number): [Share, Share] {
   if (!Number.isInteger(row) || row < 0 || row >= rows) {
-    throw new RangeError(`A row must be from 0 to ${rows - 1}, not ${row}`);
+    throw new RangeError(`A row must be from 0 to ${rows - 1}`);
   }
   const seed: Share = { kind: 'seed', bytes: randomBytes(SEED_BYTES) };
   const vector = vectorOf(seed, rows);

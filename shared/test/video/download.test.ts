@@ -192,7 +192,7 @@ test('each share alone is uniform, and the two differ only at the row', () => {
   // The measure catches shares that set the row's bit, even in only a quarter of the reads, instead of flipping it.
   const leaky = pairs.map(([[low, high]], index) => Uint8Array.of(low, index % 4 === 0 ? high | 2 : high));
   expect(worstBias(leaky)).toBeGreaterThan(6.5);
-  expect(() => splitRow(11, 11)).toThrow('from 0 to 10, not 11');
+  expect(() => splitRow(11, 11)).toThrow(/from 0 to 10$/);
 });
 
 const ascii = (text) => Buffer.from(text).toString('hex');

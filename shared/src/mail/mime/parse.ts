@@ -62,7 +62,7 @@ const LIMIT_OF_CODE: Record<string, MailLimit> = {
   EMAXHEADERSIZE: 'headers',
 };
 
-/** Throws only `MailLimitError`: anything within the limits is read as well as it can be. */
+/** Throws `MailLimitError`: anything within the limits is read as well as it can be. */
 export async function parseMail(raw: Uint8Array, maxBytes = MAX_MAIL_BYTES): Promise<ParsedMail> {
   const entity = tidied(raw);
   checkMailSize(entity, maxBytes);
