@@ -5,7 +5,7 @@
 import { FormatError } from './bytes.ts';
 
 export const DEPLOYMENT_PATH = '/deployment.json';
-export const DEPLOYMENT_VERSION = 1;
+const DEPLOYMENT_VERSION = 1;
 
 export interface ObjectServers {
   readonly origins: readonly [string, string];

@@ -33,7 +33,6 @@ export type Purpose =
   | 'first chain'
   | 'ratchet step'
   | 'piece key'
-  | 'stream key'
   | 'tuple'
   | 'cover label'
   | 'group sender'
@@ -51,7 +50,6 @@ export type Purpose =
   | 'mail content'
   | 'mail model key'
   | 'mail model key id'
-  | 'export'
   | 'registration';
 
 /** The label ends in a zero byte, so that none is the start of another. */

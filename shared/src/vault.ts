@@ -4,7 +4,7 @@ import { type Chain, dayOf } from './contacts/chain.ts';
 import { Refusal } from './errors.ts';
 import type { CallRecord } from './view.ts';
 
-export const VAULT_VERSION = 1;
+const VAULT_VERSION = 1;
 
 /** What one exchange of links leaves. */
 export interface Pair {

@@ -20,7 +20,7 @@ import { type Invitation, open, type Speech } from './mailbox.ts';
 import { type Attempt, greetingKey, incomingPairs } from './pair-keys.ts';
 import type { Fetched, Target } from './tuner.ts';
 
-export const FAREWELL_TICKS = 5;
+const FAREWELL_TICKS = 5;
 const PARTING_ROUNDS = 2;
 const FAREWELL = { leaving: true, muted: false, sequence: 0, packets: [] } as const;
 

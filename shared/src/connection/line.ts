@@ -17,7 +17,7 @@ import { Pacer, type Slot } from './pacer.ts';
 import { type Parcel, Uplink } from './uplink.ts';
 
 /** How long the engine has to make a tick's content ready. */
-export const CUE_MS = 30;
+const CUE_MS = 30;
 const SAMPLE_BYTES = 32;
 /** An honest server gives the engine little over one frame a tick. Past this rate they are dropped, not queued. */
 const ENGINE_BUDGET = { framesPerTick: 3, burstMs: 5000 } as const;

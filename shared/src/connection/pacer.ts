@@ -15,7 +15,7 @@ const MARGIN_MS = 20;
 const HYSTERESIS_MS = 20;
 const MAX_LEAD_MS = 2000;
 /** However the server hurries, two uploads are at least this share of a tick apart. */
-export const LEAST_SPACING = 0.5;
+const LEAST_SPACING = 0.5;
 
 export interface Slot {
   readonly tick: number;

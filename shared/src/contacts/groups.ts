@@ -15,7 +15,7 @@ import { contactOf, identityOf } from './book.ts';
 import { dayOf } from './chain.ts';
 import { checkedName, claimedName } from './names.ts';
 
-export const MAX_GROUPS = 100;
+const MAX_GROUPS = 100;
 
 /** A roster names each member by the start of their identity key, which is also how their contact id starts. */
 const memberId = (identityKey: Uint8Array): string =>

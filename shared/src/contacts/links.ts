@@ -7,7 +7,7 @@ import { findLink, type LinkKind, MAX_LINK_TEXT } from './link-text.ts';
 import { claimedName } from './names.ts';
 
 /** Version 2 adds what messages need. A client without them writes version 1. */
-export const LINK_VERSION = 2;
+const LINK_VERSION = 2;
 export const INVITE_SECRET_BYTES = 32;
 export const INVITE_ID_BYTES = 16;
 const SIGNATURE_BYTES = 64;

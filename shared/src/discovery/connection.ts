@@ -11,7 +11,7 @@ export type DiscoveryHost = Pick<SenderHost, 'connect' | 'setTimer'>;
 
 /** The largest filter fits. */
 export const MAX_REPLY_BYTES: number = 2 ** 28 + 2 ** 24;
-export const SILENCE_MS = 120_000;
+const SILENCE_MS = 120_000;
 
 type Progress = (progress: Assembler['progress']) => void;
 

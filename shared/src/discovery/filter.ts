@@ -9,7 +9,7 @@ const BUCKET_TAGS = 3;
 const BUCKET_BYTES = 4 * BUCKET_TAGS;
 export const BLOCK_BUCKETS = 1024;
 export const BLOCK_BYTES: number = BLOCK_BUCKETS * BUCKET_BYTES;
-export const BUCKET_LIMITS = [16, 2 ** 25] as const;
+const BUCKET_LIMITS = [16, 2 ** 25] as const;
 /** Entries that found no place. Chance leaves a few in a small filter, and almost never any in a large one. */
 export const MAX_STASHED = 256;
 /** Buckets of three fill to 96%. Down to the lower share, their counts cost under 0.3 bytes an entry. */

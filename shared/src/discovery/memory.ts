@@ -10,7 +10,7 @@ import { type EpochKey, type FilterVersion, readEpochKey, writeEpochKey } from '
 import { VALUE_BYTES } from './prf.ts';
 import { KEY_SWAPPED } from './wording.ts';
 
-export const MEMORY_VERSION = 1;
+const MEMORY_VERSION = 1;
 /** Past it, those that have gone longest without a check are forgotten. */
 export const MAX_REMEMBERED = 65_536;
 const NAME_BYTES = 16;

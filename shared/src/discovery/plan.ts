@@ -5,7 +5,7 @@ import { BLOCK_BUCKETS, BLOCK_BYTES } from './filter.ts';
 import { PRF_SUITES, type PrfSuite } from './prf.ts';
 
 /** Past the last, counts are padded to its multiples. */
-export const PADDED_SIZES = [0, 16, 64, 256, 1024] as const;
+const PADDED_SIZES = [0, 16, 64, 256, 1024] as const;
 /** Every batch is a multiple of it, and every private read fetches as many blocks. */
 export const LEAST_BATCH = 16;
 const LARGEST = 1024;

@@ -22,7 +22,7 @@ export const MAX_PRF_REQUEST_BYTES = 2 ** 20;
 export const MAX_EXCHANGES = 8;
 
 /** Their codes count from 1. */
-export const PRF_FAULTS = ['malformed', 'invalid point', 'bad proof', 'cheating'] as const;
+const PRF_FAULTS = ['malformed', 'invalid point', 'bad proof', 'cheating'] as const;
 export type PrfFault = (typeof PRF_FAULTS)[number];
 
 /** The other side sent something that no honest party would. */
@@ -37,7 +37,7 @@ export class PrfError extends Error {
 }
 
 /** How both targets' C++ says what became of a step: by one of these in the first byte, or else 1 + a fault's code. */
-export const STEP_STATUS = { more: 0, last: 1 } as const;
+const STEP_STATUS = { more: 0, last: 1 } as const;
 
 /** Reads such a result, and throws the `PrfError` that it may name. */
 export function readStep(result: Uint8Array): { readonly last: boolean; readonly bytes: Uint8Array } {

@@ -243,7 +243,7 @@ function checkedAsks(plan: MessagePlan, duties: Duties): Ask[] {
   }
 }
 
-export const messageDialect: Dialect<MessageParcel, MessageEvent> = (bytes, opening) => {
+const messageDialect: Dialect<MessageParcel, MessageEvent> = (bytes, opening) => {
   const welcome = messageServerFrames.decode(bytes);
   if (welcome.type !== 'welcome') throw new FormatError(`a ${welcome.type} frame came out of turn`);
   const serverKey = opening.handshake.finish(welcome.signature);

@@ -12,11 +12,11 @@ import { MESSAGES_VERSION } from '../messages/store.ts';
 import { openVault, type Vault } from '../vault.ts';
 
 /** Version 2 adds mail. A file without mail is still written as version 1, which every Sotto opens. */
-export const EXPORT_VERSION = 2;
+const EXPORT_VERSION = 2;
 /** A browser holds the whole file in memory, a few times over. */
 export const MAX_EXPORT_BYTES = 256 * 2 ** 20;
 /** Whoever gets the file can guess at leisure. */
-export const MIN_PASSPHRASE_LENGTH = 12;
+const MIN_PASSPHRASE_LENGTH = 12;
 
 /** age adds a header, and 16 bytes to every 64 KB. */
 const MAX_PACKED_BYTES = MAX_EXPORT_BYTES - 2 ** 17;

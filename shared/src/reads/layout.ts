@@ -42,9 +42,9 @@ export interface Layout {
   readonly answerBytes: number;
 }
 
-export const MAX_READS = 2048;
+const MAX_READS = 2048;
 /** For a query and its answer together. */
-export const MAX_READ_BYTES = 2 ** 27;
+const MAX_READ_BYTES = 2 ** 27;
 /** Separate reads may cost the server this many times the least arithmetic, to save traffic. */
 const MAX_WORK_FOR_TRAFFIC = 1.4;
 /** The cost model shares each Prepare among this many clients. */

@@ -10,7 +10,7 @@ import { ByteReader, type Field, FormatError, pack, u8, u16, u32, u48 } from '..
 import { blob, list, readBlob, readList, readText, readVersionLine, text, versionLine } from './fields.ts';
 import { HASH_BYTES, pathBytes } from './merkle.ts';
 
-export const CATALOGUE_VERSION = 1;
+const CATALOGUE_VERSION = 1;
 /** A title takes one row for each of its parts. */
 export const MAX_ROWS = 16_384;
 export const MAX_QUALITIES = 4;
@@ -25,7 +25,7 @@ export const MAX_PART_MS = 3 * 3_600_000;
 /** Each chunk stands for this much playing time, so a download must average one column per `CHUNK_MS`. */
 export const CHUNK_MS = 1000;
 /** Chunks are whole pages, which suits both the disk and every width of SIMD. */
-export const CHUNK_ALIGNMENT = 4096;
+const CHUNK_ALIGNMENT = 4096;
 /** Columns beyond a part's playing time. They make room for the stream's header and the encoder's bursts. */
 export const LEAD_COLUMNS = 2;
 export const CONTENT_KEY_BYTES = 16;
@@ -67,7 +67,7 @@ export interface Catalogue {
 }
 
 export const GENERATION_PATTERN = /^[0-9a-f]{32}$/;
-export const QUALITY_PATTERN = /^[0-9a-z]{1,16}$/;
+const QUALITY_PATTERN = /^[0-9a-z]{1,16}$/;
 export const TITLE_ID_PATTERN = /^[0-9a-f]{8}$/;
 
 /** The name of the generation that has this encoded catalogue. */

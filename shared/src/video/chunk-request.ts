@@ -6,7 +6,7 @@ import { readVersionLine, versionLine } from './fields.ts';
 import { SEED_BYTES, type Share, vectorBytes } from './shares.ts';
 
 export const CHUNK_PATH = '/v1/chunk';
-export const CHUNK_REQUEST_VERSION = 1;
+const CHUNK_REQUEST_VERSION = 1;
 export const MAX_CHUNK_REQUEST_BYTES: number = 64 + vectorBytes(MAX_ROWS);
 
 /** The server ignores the query. It lets a proxy send all reads of a column to one of several machines. */

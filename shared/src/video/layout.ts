@@ -15,7 +15,7 @@ import { ByteReader, FormatError, pack, u32 } from '../bytes.ts';
 import { CONTENT_KEY_BYTES, GENERATION_PATTERN } from './catalogue.ts';
 import { readVersionLine, versionLine } from './fields.ts';
 
-export const LAYOUT_VERSION = 1;
+const LAYOUT_VERSION = 1;
 export const OBJECTS_FOLDER = 'objects';
 export const KEYS_FOLDER = 'keys';
 

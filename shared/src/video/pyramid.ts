@@ -10,7 +10,7 @@ import { CHUNK_MS } from './catalogue.ts';
 
 export const SLOT_MS = CHUNK_MS / 2;
 /** A tier is this much shorter than all before it. It is then whole three seconds before it must play. */
-export const SLACK_COLUMNS = 6;
+const SLACK_COLUMNS = 6;
 
 export interface Tier {
   readonly first: number;

@@ -10,7 +10,7 @@ import { columnShown, SLOT_MS, slotAt, type Tier, tiersOf } from './pyramid.ts';
 /** A late timer makes up for this many slots. After a longer sleep, the download goes on from where it was. */
 export const MAX_CATCH_UP_SLOTS = 4;
 /** Lost columns that are being asked for again at once. */
-export const MAX_REPAIRS = 2;
+const MAX_REPAIRS = 2;
 /** Once only lost columns are left, a silent server is tried this often, and for this long. */
 export const PROBE_MS = 4000;
 export const GIVE_UP_MS = 10 * 60_000;

@@ -10,7 +10,7 @@ import { ByteReader, FormatError, pack, u8, u32 } from '../bytes.ts';
 import { CHUNK_MS, LEAD_COLUMNS } from './catalogue.ts';
 import { blob, list, readBlob, readList, readText, readVersionLine, text, versionLine } from './fields.ts';
 
-export const STREAM_VERSION = 1;
+const STREAM_VERSION = 1;
 export const SEGMENT_MS = 2000;
 const SEGMENT_COLUMNS = SEGMENT_MS / CHUNK_MS;
 
