@@ -1,11 +1,13 @@
 /** Holds the vault in memory, and changes it one saved step at a time. */
+
+import { Turns } from './turns.ts';
 import type { Vault, VaultStore } from './vault.ts';
 
 export class VaultKeeper {
   readonly #store: VaultStore;
   readonly #changed: () => void;
   #vault: Vault;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   constructor(vault: Vault, store: VaultStore, changed: () => void) {
     this.#vault = vault;
@@ -19,7 +21,7 @@ export class VaultKeeper {
 
   /** A change shows only once it is saved. If it throws or can't be saved, the vault stays as it was. */
   change<T>(step: (vault: Vault) => readonly [Vault, T]): Promise<T> {
-    const done = this.#queue.then(async () => {
+    return this.#turns.run(async () => {
       const [vault, result] = step(this.#vault);
       if (vault !== this.#vault) {
         await this.#store.save(vault);
@@ -28,8 +30,6 @@ export class VaultKeeper {
       }
       return result;
     });
-    this.#queue = done.catch(() => undefined);
-    return done;
   }
 
   update(step: (vault: Vault) => Vault): Promise<void> {

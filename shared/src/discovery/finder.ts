@@ -6,6 +6,7 @@ import { utf8ToBytes } from '@noble/hashes/utils.js';
 import { FormatError, randomBytes } from '../bytes.ts';
 import { Refusal } from '../errors.ts';
 import type { Pir } from '../pir.ts';
+import { Turns } from '../turns.ts';
 import { fetchFilter, readBlocks } from './compare.ts';
 import { Connection, type DiscoveryHost, MAX_REPLY_BYTES } from './connection.ts';
 import { entryOf } from './filter.ts';
@@ -75,7 +76,7 @@ async function evaluate(
 
 export class Finder implements DiscoveryActions {
   readonly #ports: FinderPorts;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
   #waiting = 0;
   #cancels = 0;
   #checking: Connection | undefined;
@@ -130,10 +131,8 @@ export class Finder implements DiscoveryActions {
   async #inTurn<T>(work: () => Promise<T>): Promise<T> {
     if (this.#waiting >= MAX_WAITING_CALLS) throw new Refusal('Sotto is still busy with earlier checks.');
     this.#waiting++;
-    const done = this.#turn.then(work);
-    this.#turn = done.catch(() => undefined);
     try {
-      return await done;
+      return await this.#turns.run(work);
     } catch (error) {
       throw explained(error);
     } finally {

@@ -1,4 +1,5 @@
 /** Where messaging lasts on a device: named records, of which any number change together or not at all. */
+import { Turns } from '../turns.ts';
 
 export const MESSAGES_VERSION = 1;
 
@@ -20,7 +21,7 @@ export class Records {
   readonly #store: MessageStore;
   readonly #loaded: ReadonlyMap<string, unknown>;
   #unsaved = new Map<string, unknown>();
-  #saving: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   /** `loaded` is all that the store holds, except attachments. */
   constructor(store: MessageStore, loaded: ReadonlyMap<string, unknown>) {
@@ -42,13 +43,13 @@ export class Records {
   }
 
   async read(key: string): Promise<unknown> {
-    await this.#saving;
+    await this.#turns.settled;
     return this.#unsaved.has(key) ? this.#unsaved.get(key) : this.#store.read(key);
   }
 
   /** Resolves once every change so far is saved. After a failure, they go with the next save. */
   save(): Promise<void> {
-    const done = this.#saving.then(async () => {
+    return this.#turns.run(async () => {
       const changes = this.#unsaved;
       if (changes.size === 0) return;
       this.#unsaved = new Map();
@@ -59,7 +60,5 @@ export class Records {
         throw error;
       }
     });
-    this.#saving = done.catch(() => undefined);
-    return done;
   }
 }

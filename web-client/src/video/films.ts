@@ -3,6 +3,7 @@
 import { equalBytes } from '@noble/ciphers/utils.js';
 import { bytesToHex } from '@noble/hashes/utils.js';
 import { type ReadonlySignal, type Signal, signal } from '@preact/signals';
+import { Turns } from '@sotto/shared/turns';
 import type { Part, Quality, Title } from '@sotto/shared/video/catalogue';
 import type { DownloadProgress } from '@sotto/shared/video/schedule';
 import { proxy, type Remote, transfer, wrap } from 'comlink';
@@ -43,7 +44,7 @@ export class Films {
   #records: SavedFilms | undefined;
   #refreshing: Promise<void> | undefined;
   /** Starting and removing take turns, or one could sweep away a file that the other had just made. */
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
 
   private constructor(name: string, ticket: () => Promise<string>) {
     const downloader = new Worker(new URL('./download.worker.ts', import.meta.url), { type: 'module' });
@@ -169,9 +170,7 @@ export class Films {
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.#turn.then(work).finally(() => this.#sweep());
-    this.#turn = done.catch(() => {});
-    return done;
+    return this.#turns.run(work, () => this.#sweep());
   }
 
   async #open(row: Row): Promise<ReadonlySignal<Uint8Array>> {

@@ -5,6 +5,7 @@
 import { bytesToHex } from '@noble/hashes/utils.js';
 import { FormatError } from '@sotto/shared/bytes';
 import { Refusal } from '@sotto/shared/errors';
+import { Turns } from '@sotto/shared/turns';
 import { VersionError } from '@sotto/shared/video/fields';
 import type { Span } from '@sotto/shared/video/stream';
 import { expose, transfer } from 'comlink';
@@ -26,7 +27,8 @@ const IDLE_MS = 3000;
 
 let folderName = '';
 let settled = false;
-let queue: Promise<unknown> = Promise.resolve();
+/** A file can have only one handle at a time. */
+const turns = new Turns();
 /** Opening takes four trips to the browser. On a busy device that is longer than a slot, and playing would wait. */
 const files = new Map<string, SyncFile>();
 let idle: ReturnType<typeof setTimeout> | undefined;
@@ -36,19 +38,12 @@ const nameOf = (row: Row): string => bytesToHex(row.root);
 const openFolder = async (create = false): Promise<FileSystemDirectoryHandle> =>
   (await navigator.storage.getDirectory()).getDirectoryHandle(folderName, { create });
 
-/** A file can have only one handle at a time. */
-function inTurn<T>(work: () => Promise<T> | T): Promise<T> {
-  const done = queue.then(work);
-  queue = done.catch(() => {});
-  return done;
-}
-
 function close(name: string): void {
   files.get(name)?.close();
   files.delete(name);
 }
 
-const closeAll = (): Promise<void> => inTurn(() => [...files.keys()].forEach(close));
+const closeAll = (): Promise<void> => turns.run(() => [...files.keys()].forEach(close));
 
 async function openFile(name: string, create: boolean): Promise<SyncFile> {
   const handle = await (await openFolder(create)).getFileHandle(name, { create });
@@ -56,7 +51,7 @@ async function openFile(name: string, create: boolean): Promise<SyncFile> {
 }
 
 function withFile<T>(row: Row, use: (file: SyncFile) => T, create = false): Promise<T> {
-  return inTurn(async () => {
+  return turns.run(async () => {
     if (settled) throw new Error('The films are being erased');
     const file = files.get(nameOf(row)) ?? (await openFile(nameOf(row), create));
     files.set(nameOf(row), file);
@@ -103,16 +98,18 @@ const store = {
 
   /** Deletes every file but these rows'. */
   keepOnly: (rows: readonly Row[]): Promise<void> =>
-    inTurn(async () => {
-      const folder = await openFolder();
-      const kept = new Set(rows.map(nameOf));
-      const names: string[] = [];
-      for await (const name of folder.keys()) if (!kept.has(name)) names.push(name);
-      for (const name of names) {
-        close(name);
-        await folder.removeEntry(name);
-      }
-    }).catch(() => {}),
+    turns
+      .run(async () => {
+        const folder = await openFolder();
+        const kept = new Set(rows.map(nameOf));
+        const names: string[] = [];
+        for await (const name of folder.keys()) if (!kept.has(name)) names.push(name);
+        for (const name of names) {
+          close(name);
+          await folder.removeEntry(name);
+        }
+      })
+      .catch(() => {}),
 
   /** Resolves once no file is open. None is opened again. */
   settle(): Promise<void> {

@@ -3,6 +3,7 @@
  * alone: not from the mail, nor the verdict, nor whether the provider garbled honestly.
  */
 import { pack, u8 } from '../../bytes.ts';
+import { Turns } from '../../turns.ts';
 import {
   type FilterHost,
   type FilterStatus,
@@ -35,7 +36,7 @@ export class FilterClient implements MailFilter {
   readonly #spam: ModelCache<'spam'>;
   readonly #topics: ModelCache<'topics'>;
   #connection: Connection | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
   #waiting = 0;
   #closed = false;
 
@@ -110,9 +111,7 @@ export class FilterClient implements MailFilter {
     if (this.#waiting >= MAX_WAITING_CALLS)
       return Promise.reject(new RangeError(`${MAX_WAITING_CALLS} calls are waiting for the filter already`));
     this.#waiting++;
-    const result = this.#turn.then(work).finally(() => this.#waiting--);
-    this.#turn = result.catch(() => undefined);
-    return result;
+    return this.#turns.run(work, () => this.#waiting--);
   }
 
   /** A call that fails may leave the two sides' transfers out of step, so the next one starts afresh. */
