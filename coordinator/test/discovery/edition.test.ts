@@ -1,7 +1,7 @@
 /** What a large filter costs the event loop: it changes size in slices, and is not encoded anew for every change. */
 import { entryOf } from '@sotto/shared/discovery/filter';
 import { NO_FILTER } from '@sotto/shared/discovery/frames';
-import { scatter } from '@sotto/shared/reads/batch-code';
+import { scatter } from '@sotto/shared/scatter';
 import { expect, test } from 'vitest';
 import { Edition, REST_MS_PER_BLOCK } from '../../src/discovery/edition.ts';
 import { GrowingFilter, SLICE } from '../../src/discovery/growing-filter.ts';

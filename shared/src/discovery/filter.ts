@@ -3,7 +3,7 @@
  * An entry's two buckets lie in one block, so that a single private read fetches both. Tags are little-endian, as in memory.
  */
 import { ByteReader, FormatError, pack, u16, u32 } from '../bytes.ts';
-import { scatter } from '../reads/batch-code.ts';
+import { scatter } from '../scatter.ts';
 
 const BUCKET_TAGS = 3;
 const BUCKET_BYTES = 4 * BUCKET_TAGS;

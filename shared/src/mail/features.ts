@@ -2,6 +2,8 @@
  * From a parsed mail to the counts of its hashed features, which is all that a classifier sees. Training and the
  * browser must agree to the bit, so any change here needs a new `MODEL_VERSION`. The time is linear in the text.
  */
+
+import { scatter } from '../scatter.ts';
 import { type Features, MAX_MAIL_FEATURES } from './filter/model.ts';
 import type { ParsedMail } from './mime/parse.ts';
 
@@ -33,9 +35,7 @@ const plain = (text: string): string =>
 export function featureOf(token: string): number {
   let hash = 0x811c9dc5;
   for (let at = 0; at < token.length; at++) hash = Math.imul(hash ^ token.charCodeAt(at), 0x01000193);
-  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
-  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-  return (hash ^ (hash >>> 16)) >>> 0;
+  return scatter(hash);
 }
 
 /** Scripts without spaces give each character and each pair of neighbours, which needs no dictionary. */

@@ -2,21 +2,15 @@
  * A probabilistic batch code, after Angel et al., "PIR with compressed queries and amortized query processing".
  * The table's rows are cut into stripes. Each of three copies deals every stripe out to buckets of its own, one
  * row to each, starting at a bucket that a hash of the stripe picks. So all buckets are equally long, and a row's
- * places follow from its number alone.
+ * places follow from its number alone. The hash need only scatter: which rows a client wants never leaves the client.
  */
+import { scatter } from '../scatter.ts';
 
 export const COPIES = 3;
 
 /** The rows in a stripe, which is also the number of buckets in a copy. */
 export function stripeRowsFor(reads: number): number {
   return reads <= COPIES ? 1 : Math.ceil((2 * reads) / 5) + 2;
-}
-
-/** MurmurHash3's finaliser. It need only scatter: which rows a client wants never leaves the client. */
-export function scatter(value: number): number {
-  let hash = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
-  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-  return (hash ^ (hash >>> 16)) >>> 0;
 }
 
 export class BatchCode {

@@ -13,7 +13,7 @@ import {
 } from '../../src/discovery/filter.ts';
 import { MAX_REMEMBERED, Values } from '../../src/discovery/memory.ts';
 import { batchesFor, paddedSize, readsFor } from '../../src/discovery/plan.ts';
-import { scatter } from '../../src/reads/batch-code.ts';
+import { scatter } from '../../src/scatter.ts';
 
 const entries = (count, from = 0) =>
   Array.from({ length: count }, (_, i) => ({
