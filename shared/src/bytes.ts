@@ -97,6 +97,14 @@ export function expectLength(what: string, bytes: Uint8Array, expected: number):
     throw new FormatError(`${what} has ${bytes.length} bytes, expected ${expected}`);
 }
 
+/** Reads a byte that is an index into `names`. */
+export function readOneOf<Name>(input: ByteReader, what: string, names: readonly Name[]): Name {
+  const code = input.u8();
+  const name = names[code];
+  if (name === undefined) throw new FormatError(`${what} ${code} is not one of ${names.length} known codes`);
+  return name;
+}
+
 /** The most that `crypto.getRandomValues` gives in one call. */
 const RANDOM_CHUNK_BYTES = 65_536;
 

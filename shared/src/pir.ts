@@ -27,6 +27,13 @@ export const TABLE_LIMITS = {
   fastpir: { rows: 2 ** 20, bytes: 2 ** 27 },
 } as const satisfies Record<PirScheme, { rows: number; bytes: number }>;
 
+/** Throws a RangeError unless `scheme` is one of `PIR_SCHEMES`. */
+export function checkScheme(scheme: PirScheme): void {
+  if (!PIR_SCHEMES.includes(scheme)) {
+    throw new RangeError(`Unknown PIR scheme "${scheme}"; expected one of: ${PIR_SCHEMES.join(', ')}`);
+  }
+}
+
 /** Throws a RangeError unless `value` is a whole number from 1 to `most`. */
 export function checkCount(name: string, value: number, most: number): void {
   if (!Number.isInteger(value) || value < 1 || value > most) {

@@ -1,4 +1,6 @@
 /** The plan: the public figures from which server and client derive every size and every moment. */
+
+import type { ByteReader } from './bytes.ts';
 import { PIR_SCHEMES, type PirScheme, type PirSizes, pirSizes, TABLE_LIMITS } from './pir.ts';
 
 /** The operator's choices. They hold for as long as a connection does. */
@@ -95,6 +97,14 @@ const MAX_BITS_PER_SECOND = 8_000_000;
 
 export class PlanError extends Error {
   override readonly name = 'PlanError';
+}
+
+/** A scheme that this version lacks is a `PlanError`, since the frame that names it is well formed. */
+export function readScheme(input: ByteReader): PirScheme {
+  const code = input.u8();
+  const scheme = PIR_SCHEMES[code];
+  if (!scheme) throw new PlanError(`PIR scheme number ${code} is unknown`);
+  return scheme;
 }
 
 export function checkPlan(plan: Plan): void {

@@ -1,6 +1,6 @@
 /** The typed API of Sotto's wasm module. Nothing outside this package sees wasm memory. */
 
-import { PIR_SCHEMES, type Pir, type PirScheme, type QueryDraft } from '@sotto/shared/pir';
+import { checkScheme, type Pir, type PirScheme, type QueryDraft } from '@sotto/shared/pir';
 import { product } from './product.ts';
 import { WasmDraft } from './query.ts';
 import { Runtime, type WasmSource } from './runtime.ts';
@@ -25,9 +25,7 @@ export async function loadPir(source?: WasmSource): Promise<WasmPir> {
   const runtime = await Runtime.load(source);
   return {
     draft(scheme: PirScheme, width: number): QueryDraft {
-      if (!PIR_SCHEMES.includes(scheme)) {
-        throw new RangeError(`Unknown PIR scheme "${scheme}"; expected one of: ${PIR_SCHEMES.join(', ')}`);
-      }
+      checkScheme(scheme);
       return new WasmDraft(runtime, scheme, width);
     },
     product: (queries, matrix, rows) => product(runtime, queries, matrix, rows),

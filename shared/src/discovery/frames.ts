@@ -1,5 +1,5 @@
 /** The messages of the discovery socket, on which the two sides take turns. `docs/discovery-protocol.md` has their bytes. */
-import { type ByteReader, type Field, FormatError, u8, u16, u32, u48 } from '../bytes.ts';
+import { type ByteReader, type Field, FormatError, readOneOf, u8, u16, u32, u48 } from '../bytes.ts';
 import { PIR_SCHEMES, type PirScheme } from '../pir.ts';
 import { type Codec, codec } from '../wire/formats.ts';
 import { checkBuckets } from './filter.ts';
@@ -61,11 +61,6 @@ export type DiscoveryReply =
   /** The filter's stash, and then the answer. */
   | { readonly type: 'blocks'; readonly body: Uint8Array };
 
-function known<T>(what: string, value: T | undefined): T {
-  if (value === undefined) throw new FormatError(`the ${what} is unknown`);
-  return value;
-}
-
 export const writeEpochKey = ({ epoch, suite, publicKey }: EpochKey): Field[] => [
   u32(epoch),
   u8(PRF_SUITES[suite].code),
@@ -76,7 +71,8 @@ export const writeEpochKey = ({ epoch, suite, publicKey }: EpochKey): Field[] =>
 export function readEpochKey(input: ByteReader): EpochKey {
   const [epoch, code] = [input.u32(), input.u8()];
   const suite = PRF_SUITE_NAMES.find((name) => PRF_SUITES[name].code === code);
-  return { epoch, suite: known('PRF suite', suite), publicKey: input.bytes(input.u8()) };
+  if (!suite) throw new FormatError('the PRF suite is unknown');
+  return { epoch, suite, publicKey: input.bytes(input.u8()) };
 }
 
 export const discoveryRequests: Codec<DiscoveryRequest> = codec<DiscoveryRequest>({
@@ -119,9 +115,9 @@ export const discoveryReplies: Codec<DiscoveryReply> = codec<DiscoveryReply>({
     read: (r) => ({
       terms: {
         ...readEpochKey(r),
-        standing: known('standing', STANDINGS[r.u8()]),
+        standing: readOneOf(r, 'standing', STANDINGS),
         quota: { left: r.u32(), most: r.u32(), perDay: r.u32() },
-        scheme: known('PIR scheme', PIR_SCHEMES[r.u8()]),
+        scheme: readOneOf(r, 'PIR scheme', PIR_SCHEMES),
         buckets: checkBuckets(r.u32()),
         fetchBytes: r.u32(),
       },

@@ -1,7 +1,7 @@
 /** The frames of the message socket, after its opening exchange. `docs/messages.md` gives their bytes. */
 import { type ByteReader, type Field, u8, u16, u32, u48 } from '../bytes.ts';
 import { PIR_SCHEMES } from '../pir.ts';
-import { PlanError } from '../plan.ts';
+import { readScheme } from '../plan.ts';
 import { type Codec, codec } from '../wire/formats.ts';
 import { type Duties, KNOCK_BYTES, type MessagePlan, ROW_BYTES, TUPLE_BYTES } from './plan.ts';
 
@@ -108,10 +108,7 @@ function readDuties(r: ByteReader): Duties {
 }
 
 function readPlan(r: ByteReader): MessagePlan {
-  const code = r.u8();
-  const scheme = PIR_SCHEMES[code];
-  if (!scheme) throw new PlanError(`PIR scheme number ${code} is unknown`);
-  return { scheme, roundMs: r.u16() };
+  return { scheme: readScheme(r), roundMs: r.u16() };
 }
 
 export const messageServerFrames: Codec<MessageServerFrame> = codec<MessageServerFrame>({

@@ -5,8 +5,8 @@
 
 import {
   checkCount,
+  checkScheme,
   MAX_TABLE_WIDTH,
-  PIR_SCHEMES,
   type PirScheme,
   type PirSizes,
   pirSizes,
@@ -69,9 +69,7 @@ function serverNs(layout: Layout, clients = CLIENTS_PER_PUBLICATION): number {
 const trafficBytes = (layout: Layout): number => layout.queryBytes + layout.answerBytes;
 
 function checkShape({ scheme, records, recordBytes, reads }: Omit<ReadShape, 'batched'>): void {
-  if (!PIR_SCHEMES.includes(scheme)) {
-    throw new RangeError(`Unknown PIR scheme "${scheme}"; expected one of: ${PIR_SCHEMES.join(', ')}`);
-  }
+  checkScheme(scheme);
   checkCount("A record's size in bytes", recordBytes, MAX_TABLE_WIDTH);
   checkCount('The number of records', records, TABLE_LIMITS[scheme].bytes);
   checkCount("A table's size in bytes", records * recordBytes, TABLE_LIMITS[scheme].bytes);

@@ -1,7 +1,7 @@
 /** Frames to bytes and back. It checks their form; sizes that follow from the plan are checked on use. */
 import { type ByteReader, type Field, u8, u16, u32, u48 } from '../bytes.ts';
 import { PIR_SCHEMES } from '../pir.ts';
-import { type Capacity, type Plan, PlanError, TOKEN_BYTES } from '../plan.ts';
+import { type Capacity, type Plan, readScheme, TOKEN_BYTES } from '../plan.ts';
 import { type Codec, codec, type Formats } from './formats.ts';
 import type { Beat, ClientFrame, ServerFrame } from './frames.ts';
 
@@ -63,11 +63,8 @@ const writePlan = (plan: Plan): Field[] => [
 ];
 
 function readPlan(r: ByteReader): Plan {
-  const code = r.u8();
-  const scheme = PIR_SCHEMES[code];
-  if (!scheme) throw new PlanError(`PIR scheme number ${code} is unknown`);
   return {
-    scheme,
+    scheme: readScheme(r),
     tickMs: r.u16(),
     roundTicks: r.u16(),
     mailboxBytes: r.u16(),

@@ -1,6 +1,6 @@
 /** The frames of the filter's socket, on which the client asks and the server replies. docs/mail-filter.md has the order. */
 import { utf8 } from '@scure/base';
-import { type ByteReader, type Field, FormatError, u8, u16, u32 } from '../../bytes.ts';
+import { type Field, readOneOf, u8, u16, u32 } from '../../bytes.ts';
 import { type Codec, codec } from '../../wire/formats.ts';
 import { SUM_BYTES } from './layout.ts';
 import { CANDIDATES, MODEL_KINDS, type Model } from './model.ts';
@@ -33,13 +33,6 @@ export type FilterReply =
   | { readonly type: 'grant'; readonly headId: Uint8Array; readonly keyId: Uint8Array }
   | { readonly type: 'data'; readonly bytes: Uint8Array };
 
-function oneOf<Name>(input: ByteReader, names: readonly Name[]): Name {
-  const code = input.u8();
-  const name = names[code];
-  if (name === undefined) throw new FormatError(`${code} is not one of ${names.length} known codes`);
-  return name;
-}
-
 const nothing = { write: (): Field[] => [], read: (): object => ({}) };
 
 export const filterRequests: Codec<FilterRequest> = codec<FilterRequest>({
@@ -53,7 +46,7 @@ export const filterRequests: Codec<FilterRequest> = codec<FilterRequest>({
   begin: {
     code: 0x03,
     write: (f) => [u8(MODEL_KINDS.indexOf(f.kind))],
-    read: (r) => ({ kind: oneOf(r, MODEL_KINDS) }),
+    read: (r) => ({ kind: readOneOf(r, 'model kind', MODEL_KINDS) }),
   },
   head: { code: 0x04, ...nothing },
   piece: { code: 0x05, write: (f) => [u16(f.index)], read: (r) => ({ index: r.u16() }) },
@@ -72,7 +65,7 @@ export const filterReplies: Codec<FilterReply> = codec<FilterReply>({
   refused: {
     code: 0x82,
     write: (f) => [u8(REFUSALS.indexOf(f.obstacle))],
-    read: (r) => ({ obstacle: oneOf(r, REFUSALS) }),
+    read: (r) => ({ obstacle: readOneOf(r, 'refusal', REFUSALS) }),
   },
   status: {
     code: 0x83,
