@@ -1,5 +1,6 @@
 /** What a message's head says. `docs/messages.md` gives the bytes. */
 import { type ByteReader, type Field, FormatError, u8, u32, u48 } from '../bytes.ts';
+import { TextDecoder, TextEncoder } from '../text.ts';
 import { type Codec, codec } from '../wire/formats.ts';
 
 export const MESSAGE_ID_BYTES = 8;
@@ -37,16 +38,6 @@ export type Content =
   /** From a member to them. */
   | { readonly type: 'left'; readonly room: Uint8Array }
   | { readonly type: 'renew'; readonly room: Uint8Array };
-
-// Every platform has these, but they are not part of the language.
-declare const TextDecoder: new (
-  label: string,
-  options: { ignoreBOM: boolean },
-) => { decode(bytes: Uint8Array): string };
-declare const TextEncoder: new () => {
-  encode(text: string): Uint8Array;
-  encodeInto(text: string, bytes: Uint8Array): { written: number };
-};
 
 /** A leading byte order mark is part of the text. */
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true });

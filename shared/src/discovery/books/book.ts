@@ -2,6 +2,7 @@
 import { getCountryCallingCode } from 'libphonenumber-js/max';
 import { tidyName } from '../../contacts/names.ts';
 import { Refusal } from '../../errors.ts';
+import { TextEncoder } from '../../text.ts';
 import { decode, textOf, wideEncoding } from './encoding.ts';
 import {
   allRegions,
@@ -18,8 +19,6 @@ import type { Field, Person, Visitor } from './people.ts';
 import { plain } from './plain.ts';
 import { readTable } from './table.ts';
 import { readVcards } from './vcard.ts';
-
-declare const TextEncoder: new () => { encode(text: string): Uint8Array };
 
 export interface Entry {
   /** One line of plain text. It is empty if the file gives none. */

@@ -1,12 +1,9 @@
 /** Turns a file's bytes into text. Exports rarely say their encoding, and spreadsheets still use Windows's old ones. */
 import { analyse } from 'chardet';
 import { parsePhoneNumberFromString } from 'libphonenumber-js/max';
+import { TextDecoder } from '../../text.ts';
 import type { Region } from './phone.ts';
 import { roleOf } from './vocabulary.ts';
-
-declare const TextDecoder: new (
-  label: string,
-) => { decode(bytes?: Uint8Array, options?: { stream: boolean }): string };
 
 /** The encodings that Windows uses in each region, with any that is also common there. */
 const LEGACY: Readonly<Record<string, string>> = {

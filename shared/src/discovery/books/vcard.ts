@@ -3,6 +3,7 @@
  * may be folded in the middle of a character, and in 2.1 each line has a character set of its own.
  */
 import { base64 } from '@scure/base';
+import { byteText, textBytes } from '../../text.ts';
 import { asUtf8, decode, legacyEncoding } from './encoding.ts';
 import { type Field, joinName, type Visitor } from './people.ts';
 import type { Region } from './phone.ts';
@@ -27,9 +28,6 @@ interface Property {
   readonly line: number;
 }
 
-const binary = (bytes: Uint8Array): string => Reflect.apply(String.fromCharCode, undefined, bytes);
-const bytesOf = (text: string): Uint8Array => Uint8Array.from(text, (char) => char.charCodeAt(0));
-
 /** Unfolds the lines, and gives those that are wanted. */
 function* propertiesOf(bytes: Uint8Array): Generator<Property> {
   let [text, first, line, soft] = ['', 0, 0, false];
@@ -52,7 +50,7 @@ function* propertiesOf(bytes: Uint8Array): Generator<Property> {
     const folded = bytes[start + indent] === SPACE || bytes[start + indent] === TAB;
     const full = text.length >= MAX_PROPERTY_BYTES;
     if (full && folded && !quotedPrintable) continue;
-    const piece = binary(bytes.subarray(start, Math.min(stop, start + MAX_PROPERTY_BYTES)));
+    const piece = byteText(bytes.subarray(start, Math.min(stop, start + MAX_PROPERTY_BYTES)));
     if (continued && !NEVER_CONTINUES.test(piece)) text += full ? '' : piece;
     else if (folded && text && !/^\s*BEGIN:VCARD\s*$/i.test(piece))
       text += full ? '' : piece.slice(indent + 1);
@@ -78,7 +76,7 @@ function unpacked({ head, value }: Property): string {
     );
   try {
     return /;(?:ENCODING=B|(?:ENCODING=)?BASE64)[;:]/i.test(head)
-      ? binary(base64.decode(value.trim()))
+      ? byteText(base64.decode(value.trim()))
       : value;
   } catch {
     return value;
@@ -110,7 +108,7 @@ export function readVcards(bytes: Uint8Array, region: Region | undefined, visit:
   const textOf = (property: Property): string => {
     const value = unpacked(property);
     if (/^[ -~]*$/.test(value)) return value;
-    const raw = bytesOf(value);
+    const raw = textBytes(value);
     const charset = /CHARSET="?([\w-]+)/i.exec(property.head)?.[1];
     const declared = charset
       ? decode(raw, charset.replace(/^(?:sjis|cp932|shift-jis)$/i, 'shift_jis'))

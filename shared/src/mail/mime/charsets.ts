@@ -2,18 +2,14 @@
 import { concatBytes, utf8ToBytes } from '@noble/hashes/utils.js';
 import { base64, base64nopad, utf8 } from '@scure/base';
 import { decodeWords } from 'postal-mime';
-import { byteText, contentTypeOf, partsOf, splitEntity, textBytes } from './entity.ts';
+import { byteText, TextDecoder, textBytes } from '../../text.ts';
+import { contentTypeOf, partsOf, splitEntity } from './entity.ts';
 import { MAX_HEADER_BYTES, MAX_MIME_DEPTH } from './limits.ts';
 
 const ESCAPE = '\x1b';
 const WORD = /=\?[^?\s]+\?([bq])\?([^?\s]*)\?=/gi;
 /** Two or more encoded words in one character set, with only folding between them. */
 const RUN = /=\?([^?\s]+)\?[bq]\?[^?\s]*\?=(?:(?:\r?\n(?=[ \t])|[ \t])*=\?\1\?[bq]\?[^?\s]*\?=)+/gi;
-
-// Every platform has it, but it is not part of the language.
-declare const TextDecoder: new (
-  label: string,
-) => { decode(bytes: Uint8Array, options: { stream: true }): string };
 
 const CONTROLS = Uint8Array.from({ length: 32 }, (_, n) => 0x80 + n);
 const WESTERN_SIGNS = new TextDecoder('windows-1252').decode(CONTROLS, { stream: true });

@@ -2,8 +2,8 @@
 import { bytesToHex, randomBytes, utf8ToBytes } from '@noble/hashes/utils.js';
 import { base64 } from '@scure/base';
 import { Refusal } from '../../errors.ts';
+import { byteText } from '../../text.ts';
 import { isAddress, quoted } from './addresses.ts';
-import { byteText } from './entity.ts';
 import type { MailAddress, MailAttachment } from './parse.ts';
 
 const CRLF = '\r\n';

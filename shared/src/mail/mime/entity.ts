@@ -1,22 +1,8 @@
 /** Finds the exact bytes of a mail's parts, which a signature covers and a parser doesn't keep. */
 import { concatBytes, utf8ToBytes } from '@noble/hashes/utils.js';
+import { byteText, textBytes } from '../../text.ts';
 
 const [CR, LF] = [0x0d, 0x0a];
-const CHUNK = 8192;
-
-/** One character for each byte, so that positions in the text are positions in the bytes. */
-export function byteText(bytes: Uint8Array): string {
-  const chunks: string[] = [];
-  for (let at = 0; at < bytes.length; at += CHUNK)
-    chunks.push(Reflect.apply(String.fromCharCode, undefined, bytes.subarray(at, at + CHUNK)));
-  return chunks.join('');
-}
-
-export function textBytes(text: string): Uint8Array {
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  return bytes;
-}
 
 /**
  * A mail without what saving it did: an editor's byte order mark, and the lone CRs by which old Mac programs end lines.

@@ -2,9 +2,10 @@
 import { utf8ToBytes } from '@noble/hashes/utils.js';
 import { base64 } from '@scure/base';
 import * as openpgp from 'openpgp';
+import { byteText } from '../../text.ts';
 import { isAddress } from '../mime/addresses.ts';
 import { addressHeader, dateHeader, header } from '../mime/compose.ts';
-import { byteText, contentTypeOf } from '../mime/entity.ts';
+import { contentTypeOf } from '../mime/entity.ts';
 import { type MailAddress, type ParsedMail, parseMail } from '../mime/parse.ts';
 import {
   ARRIVAL_HEADER,

@@ -1,6 +1,8 @@
 /** Inline OpenPGP: a mail whose text begins with an encrypted or a clear-signed block (RFC 9580, 6.2 and 7). */
+
+import { byteText, textBytes } from '../../text.ts';
 import { likelyCharset } from '../mime/charsets.ts';
-import { byteText, contentTypeOf, partsOf, textBytes, withHeader } from '../mime/entity.ts';
+import { contentTypeOf, partsOf, withHeader } from '../mime/entity.ts';
 import { MAX_MIME_DEPTH } from '../mime/limits.ts';
 import { bodyBytesOf, type ParsedMail, parseMail } from '../mime/parse.ts';
 import { detachedClaim, type Unpacked, unpack } from './packets.ts';

@@ -1,7 +1,7 @@
 /** Makes, checks, imports and exports OpenPGP keys. Outside this folder a key is its armored text. */
 import * as openpgp from 'openpgp';
 import { Refusal } from '../../errors.ts';
-import { byteText } from '../mime/entity.ts';
+import { byteText } from '../../text.ts';
 import { MIB } from '../mime/limits.ts';
 import type { MailAddress } from '../mime/parse.ts';
 import { boundPacketLists, packetTag } from './framing.ts';

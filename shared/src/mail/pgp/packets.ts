@@ -1,7 +1,7 @@
 /** Opens OpenPGP messages and checks their signatures, within limits. It knows nothing of MIME. */
 import * as openpgp from 'openpgp';
 import { Refusal } from '../../errors.ts';
-import { byteText } from '../mime/entity.ts';
+import { byteText } from '../../text.ts';
 import { MAX_MAIL_BYTES, MailLimitError } from '../mime/limits.ts';
 import { TOO_FRAGMENTED } from './framing.ts';
 import { lenientNow, succeeds } from './keys.ts';
