@@ -1,6 +1,7 @@
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { CANDIDATES, encodeModel, type Model } from '@sotto/shared/mail/filter/model';
+import { CANDIDATES, type Model } from '@sotto/shared/mail/filter/model';
+import { encodeModel } from '@sotto/shared/mail/filter/model-file';
 import { parseMail } from '@sotto/shared/mail/mime/parse';
 import { modelPath } from '../../coordinator/src/mail/filter/model-files.ts';
 import { trainTopics } from '../../coordinator/src/mail/models/train.ts';

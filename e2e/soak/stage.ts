@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { type Browser, expect } from '@playwright/test';
 import { sampleSpamModel } from '@sotto/coordinator/demo/spam-model';
 import { modelPath } from '@sotto/coordinator/mail/filter/model-files';
-import { encodeModel } from '@sotto/shared/mail/filter/model';
+import { encodeModel } from '@sotto/shared/mail/filter/model-file';
 import { speech, type Voice } from '../audio/speech.ts';
 import { type Cast, SPEECH_SECONDS } from '../support/cast.ts';
 import { meet, PATIENT } from '../support/chat.ts';

@@ -36,7 +36,7 @@ import { parseAddress } from '@sotto/shared/mail/address';
 import { decodeSubmission, encodeSubmission } from '@sotto/shared/mail/api';
 import { filterReplies, filterRequests } from '@sotto/shared/mail/filter/frames';
 import { decodeHead, encodeHead } from '@sotto/shared/mail/filter/layout';
-import { decodeModel, encodeModel } from '@sotto/shared/mail/filter/model';
+import { decodeModel, encodeModel } from '@sotto/shared/mail/filter/model-file';
 import { readRecipients } from '@sotto/shared/mail/mime/addresses';
 import { partsOf } from '@sotto/shared/mail/mime/entity';
 import { inertHtml } from '@sotto/shared/mail/mime/inert-html';

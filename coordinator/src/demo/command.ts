@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { encodeModel } from '@sotto/shared/mail/filter/model';
+import { encodeModel } from '@sotto/shared/mail/filter/model-file';
 import type { Command } from 'commander';
 import { withExamples } from '../commands/examples.ts';
 import { wholeFlag } from '../commands/options.ts';

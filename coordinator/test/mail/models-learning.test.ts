@@ -1,14 +1,13 @@
 /** Feature selection, the three learners, quantisation and the figures. */
 import {
   CANDIDATES,
-  decodeModel,
-  encodeModel,
   type Features,
   isSpam,
   MAX_BIAS,
   MAX_WEIGHT,
   NO_FEATURES,
 } from '@sotto/shared/mail/filter/model';
+import { decodeModel, encodeModel } from '@sotto/shared/mail/filter/model-file';
 import { expect, test } from 'vitest';
 import { evaluateSpam, evaluateTopics } from '../../src/mail/models/evaluate.ts';
 import { Examples } from '../../src/mail/models/examples.ts';

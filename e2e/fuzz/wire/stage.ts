@@ -13,7 +13,7 @@ import { modelPath } from '@sotto/coordinator/mail/filter/model-files';
 import { openDatabase } from '@sotto/coordinator/storage/database';
 import { makeCurrent, writeGeneration } from '@sotto/coordinator/video/library/generation';
 import type { PrfSuite } from '@sotto/shared/discovery/prf';
-import { encodeModel } from '@sotto/shared/mail/filter/model';
+import { encodeModel } from '@sotto/shared/mail/filter/model-file';
 import type { PirScheme } from '@sotto/shared/pir';
 import { CLI } from '../../support/server.ts';
 import { MODELS } from '../models.ts';

@@ -9,7 +9,7 @@ import { claimedName } from '../contacts/names.ts';
 import { Refusal } from '../errors.ts';
 import { derive, labelled, type SigningKey, verify } from '../keys.ts';
 import { chunks } from '../wire/formats.ts';
-import { readShortText, shortText, toUtf8, unlessMalformed } from './content.ts';
+import { readShortText, shortText, toUtf8, unlessMalformed } from './fields.ts';
 import { agreed } from './knocks.ts';
 import {
   CARD_BYTES,
@@ -19,7 +19,7 @@ import {
   LISTING_BYTES,
   MATCH_ID_PREFIX,
 } from './plan.ts';
-import { opened, padded, sealed } from './tuple.ts';
+import { opened, padded, sealed } from './seal.ts';
 
 const NONCE_BYTES = 12;
 const SIGNED_BYTES = LISTING_BYTES - 64;

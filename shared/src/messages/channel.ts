@@ -3,8 +3,8 @@
  * once, and a piece is offered for deposit until every recipient has acknowledged it.
  */
 import { advance, type Chain } from '../contacts/chain.ts';
-import { unlessMalformed } from './content.ts';
 import { type Envelope, readEnvelope, writeEnvelope } from './envelope.ts';
+import { unlessMalformed } from './fields.ts';
 import {
   type Arrival,
   cutPiece,

@@ -1,7 +1,7 @@
 /** What a message's head says. `docs/messages.md` gives the bytes. */
-import { type ByteReader, type Field, FormatError, u8, u32, u48 } from '../bytes.ts';
-import { TextDecoder, TextEncoder } from '../text.ts';
+import { type ByteReader, type Field, u8, u32, u48 } from '../bytes.ts';
 import { type Codec, codec } from '../wire/formats.ts';
+import { fromUtf8, readShortText, shortText, toUtf8 } from './fields.ts';
 
 export const MESSAGE_ID_BYTES = 8;
 export const ROOM_ID_BYTES = 16;
@@ -38,21 +38,6 @@ export type Content =
   /** From a member to them. */
   | { readonly type: 'left'; readonly room: Uint8Array }
   | { readonly type: 'renew'; readonly room: Uint8Array };
-
-/** A leading byte order mark is part of the text. */
-const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
-const encoder = new TextEncoder();
-export const toUtf8 = (text: string): Uint8Array => encoder.encode(text);
-export const fromUtf8 = (bytes: Uint8Array): string => decoder.decode(bytes);
-
-/** One byte of length, and as much of the text as fits in `most` bytes. */
-export function shortText(text: string, most = 255): Field[] {
-  const bytes = new Uint8Array(most);
-  const { written } = encoder.encodeInto(text, bytes);
-  return [u8(written), bytes.subarray(0, written)];
-}
-
-export const readShortText = (input: ByteReader): string => fromUtf8(input.bytes(input.u8()));
 
 const readWritten = (r: ByteReader): Written => ({ id: r.bytes(MESSAGE_ID_BYTES), timeMs: r.u48() });
 
@@ -107,13 +92,3 @@ export const contents: Codec<Content> = codec<Content>({
   left: aboutRoom(7),
   renew: aboutRoom(8),
 });
-
-/** Absent if what a contact sent is malformed, or of a kind from a newer version. */
-export function unlessMalformed<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof FormatError) return undefined;
-    throw error;
-  }
-}

@@ -5,7 +5,7 @@
 import { base64urlnopad } from '@scure/base';
 import { ByteReader, pack, u8, u16 } from '../bytes.ts';
 import { derive } from '../keys.ts';
-import { unlessMalformed } from './content.ts';
+import { unlessMalformed } from './fields.ts';
 import { chainOf, type Lock } from './knocks.ts';
 import { type Feed, type Offer, type Source, writeHint } from './streams.ts';
 import { PLAIN_BYTES, type Stream, tupleKeys, wrap } from './tuple.ts';

@@ -8,7 +8,7 @@ import type { Chain } from '../contacts/chain.ts';
 import { derive } from '../keys.ts';
 import { chunks } from '../wire/formats.ts';
 import { KNOCK_ENTRY_BYTES } from './plan.ts';
-import { opened, sealed } from './tuple.ts';
+import { opened, sealed } from './seal.ts';
 
 const KEY_BYTES = 32;
 

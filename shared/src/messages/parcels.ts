@@ -3,7 +3,7 @@ import { base64urlnopad } from '@scure/base';
 import { ByteReader, pack, u16 } from '../bytes.ts';
 import type { LinkKind } from '../contacts/link-text.ts';
 import { labelled, type SigningKey, verify } from '../keys.ts';
-import { fromUtf8, toUtf8, unlessMalformed } from './content.ts';
+import { fromUtf8, toUtf8, unlessMalformed } from './fields.ts';
 
 const SIGNATURE_BYTES = 64;
 

@@ -7,7 +7,7 @@ import { x25519 } from '@noble/curves/ed25519.js';
 import { equalBytes } from '@noble/curves/utils.js';
 import { pack } from '../bytes.ts';
 import { derive } from '../keys.ts';
-import { opened, sealed, TAG_BYTES } from './tuple.ts';
+import { opened, sealed, TAG_BYTES } from './seal.ts';
 
 const KEY_BYTES = 32;
 export const RATCHET_OVERHEAD: number = KEY_BYTES + TAG_BYTES;

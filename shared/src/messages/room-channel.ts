@@ -7,12 +7,14 @@ import { base64urlnopad } from '@scure/base';
 import { pack, u8, u48 } from '../bytes.ts';
 import { derive, labelled, type SigningKey, verify } from '../keys.ts';
 import { Channel, type ChannelHost, type ChannelState, emptyChannel, newPeer, type Peer } from './channel.ts';
-import { type Content, toUtf8 } from './content.ts';
+import type { Content } from './content.ts';
 import { type Envelope, envelopeOverhead } from './envelope.ts';
+import { toUtf8 } from './fields.ts';
 import type { Arrival, Entry } from './lanes.ts';
 import { stepChain } from './ratchet.ts';
+import { opened, padded, sealed, TAG_BYTES } from './seal.ts';
 import type { Offer } from './streams.ts';
-import { opened, PLAIN_BYTES, padded, sealed, TAG_BYTES } from './tuple.ts';
+import { PLAIN_BYTES } from './tuple.ts';
 import { MESSAGE_LIMITS } from './view.ts';
 
 const SIGNED_BYTES = PLAIN_BYTES - 64;

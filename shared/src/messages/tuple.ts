@@ -2,15 +2,12 @@
  * A tuple's outer layer. Each stream has a label and a key for each round, from its chain's key for that day, so a
  * piece that is deposited again looks new.
  */
-import { chacha20poly1305 } from '@noble/ciphers/chacha.js';
 import { ByteReader, pack, randomBytes, u8, u16, u32, u48 } from '../bytes.ts';
 import { type Chain, dayOf, keyAt } from '../contacts/chain.ts';
 import { derive } from '../keys.ts';
 import { BODY_BYTES, LABEL_BYTES } from './plan.ts';
+import { NONCE_BYTES, opened, padded, sealed, TAG_BYTES } from './seal.ts';
 
-/** Each key seals once. The nonce is for two devices that a server keeps running with one identity. */
-const NONCE_BYTES = 12;
-export const TAG_BYTES = 16;
 export const PLAIN_BYTES: number = BODY_BYTES - NONCE_BYTES - TAG_BYTES;
 
 /** One sender's side of a chain that several share. */
@@ -43,6 +40,7 @@ export function tupleKeys({ chain, seat }: Stream, timeMs: number): TupleKeys | 
   return output && { tag: output.u32(), mask: output.u16(), key: output.rest() };
 }
 
+/** Each key seals once. The nonce is for two devices that a server keeps running with one identity. */
 export function wrap({ tag, mask, key }: TupleKeys, hint: number, plain: Uint8Array): Uint8Array {
   const nonce = randomBytes(NONCE_BYTES);
   return pack([u32(tag), u16(hint ^ mask), nonce, sealed(key, padded(plain, PLAIN_BYTES), nonce)]);
@@ -58,31 +56,4 @@ export function coverTuple(cover: Chain, timeMs: number): Uint8Array {
   const key = dayKey(cover, timeMs);
   const label = key ? derive(key, 'cover label', [u48(timeMs)], LABEL_BYTES) : randomBytes(LABEL_BYTES);
   return pack([label, randomBytes(BODY_BYTES)]);
-}
-
-export function padded(bytes: Uint8Array, length: number): Uint8Array {
-  const out = new Uint8Array(length);
-  out.set(bytes);
-  return out;
-}
-
-/** Without a nonce, the key must seal nothing else. */
-export function sealed(
-  key: Uint8Array,
-  plain: Uint8Array,
-  nonce: Uint8Array = new Uint8Array(NONCE_BYTES),
-): Uint8Array {
-  return chacha20poly1305(key, nonce).encrypt(plain);
-}
-
-export function opened(
-  key: Uint8Array,
-  box: Uint8Array,
-  nonce: Uint8Array = new Uint8Array(NONCE_BYTES),
-): Uint8Array | undefined {
-  try {
-    return chacha20poly1305(key, nonce).decrypt(box);
-  } catch {
-    return undefined;
-  }
 }

@@ -2,7 +2,8 @@
 import { existsSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { featuresOf } from '@sotto/shared/mail/features';
-import { type Features, MODEL_KINDS, type Model } from '@sotto/shared/mail/filter/model';
+import type { Features, Model } from '@sotto/shared/mail/filter/model';
+import { MODEL_KINDS } from '@sotto/shared/mail/filter/model-file';
 import { MAX_MAIL_BYTES, MailLimitError } from '@sotto/shared/mail/mime/limits';
 import { headerOf, parseMail } from '@sotto/shared/mail/mime/parse';
 import { Command } from 'commander';

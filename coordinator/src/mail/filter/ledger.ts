@@ -5,7 +5,8 @@
 import { randomBytes } from 'node:crypto';
 import { ByteReader, FormatError, pack, u8, u32 } from '@sotto/shared/bytes';
 import { dayOf } from '@sotto/shared/contacts/chain';
-import { MODEL_KINDS, type Model } from '@sotto/shared/mail/filter/model';
+import type { Model } from '@sotto/shared/mail/filter/model';
+import { MODEL_KINDS } from '@sotto/shared/mail/filter/model-file';
 import type { Database } from '../../storage/database.ts';
 import type { Journal } from '../../storage/journal.ts';
 

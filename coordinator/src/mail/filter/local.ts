@@ -2,7 +2,8 @@
 import { randomBytes } from 'node:crypto';
 import type { FilterLine, FilterStorage, MailFilter } from '@sotto/shared/mail/filter/api';
 import { FilterClient } from '@sotto/shared/mail/filter/client';
-import { encodeModel, type Model } from '@sotto/shared/mail/filter/model';
+import type { Model } from '@sotto/shared/mail/filter/model';
+import { encodeModel } from '@sotto/shared/mail/filter/model-file';
 import { loadMailCrypto } from '@sotto/wasm';
 import { serveModel } from './model-files.ts';
 import { NativeProvider } from './native.ts';

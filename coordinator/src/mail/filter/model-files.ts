@@ -4,7 +4,8 @@ import { statSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { encodeHead } from '@sotto/shared/mail/filter/layout';
-import { decodeModel, MAX_MODEL_FILE_BYTES, type Model } from '@sotto/shared/mail/filter/model';
+import type { Model } from '@sotto/shared/mail/filter/model';
+import { decodeModel, MAX_MODEL_FILE_BYTES } from '@sotto/shared/mail/filter/model-file';
 import { messageOf, OperatorError } from '../../errors.ts';
 
 export const modelPath = (dataDir: string, kind: Model['kind']): string =>

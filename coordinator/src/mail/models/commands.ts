@@ -2,7 +2,8 @@
 
 import { mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { encodeModel, MAX_MODEL_FEATURES, type Model } from '@sotto/shared/mail/filter/model';
+import { MAX_MODEL_FEATURES, type Model } from '@sotto/shared/mail/filter/model';
+import { encodeModel } from '@sotto/shared/mail/filter/model-file';
 import { Command, Option } from 'commander';
 import { dataDirOf, wholeFlag } from '../../commands/options.ts';
 import { formatBytes, formatCount, plural, table } from '../../commands/output.ts';

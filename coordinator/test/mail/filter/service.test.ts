@@ -14,7 +14,7 @@ import {
   MAX_FILTER_FRAME_BYTES,
 } from '@sotto/shared/mail/filter/frames';
 import { socketLine } from '@sotto/shared/mail/filter/line';
-import { encodeModel } from '@sotto/shared/mail/filter/model';
+import { encodeModel } from '@sotto/shared/mail/filter/model-file';
 import { CLOSE } from '@sotto/shared/wire/frames';
 import { issueTicket } from '@sotto/shared/wire/ticket';
 import { expect, onTestFinished, test } from 'vitest';

@@ -1,7 +1,7 @@
 /** Made-up models and mails, and a provider that a test can bend. */
 import { FilterClient } from '@sotto/shared/mail/filter/client';
 import { filterReplies, filterRequests } from '@sotto/shared/mail/filter/frames';
-import { encodeModel } from '@sotto/shared/mail/filter/model';
+import { encodeModel } from '@sotto/shared/mail/filter/model-file';
 import { loadMailCrypto } from '@sotto/wasm';
 import { onTestFinished } from 'vitest';
 import { localLine, memoryStorage } from '../../../src/mail/filter/local.ts';

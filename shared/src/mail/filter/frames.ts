@@ -3,7 +3,8 @@ import { utf8 } from '@scure/base';
 import { type Field, readOneOf, u8, u16, u32 } from '../../bytes.ts';
 import { type Codec, codec } from '../../wire/formats.ts';
 import { SUM_BYTES } from './layout.ts';
-import { CANDIDATES, MODEL_KINDS, type Model } from './model.ts';
+import { CANDIDATES, type Model } from './model.ts';
+import { MODEL_KINDS } from './model-file.ts';
 
 export const FILTER_VERSION = 1;
 export const ID_BYTES = 16;

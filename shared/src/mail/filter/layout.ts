@@ -3,17 +3,8 @@
  * each with its bias last, so that only the last ciphertext has slots to spare.
  */
 import { ByteReader, pack } from '../../bytes.ts';
-import {
-  type LinearModel,
-  MAX_PUBLIC_WEIGHTS,
-  type Model,
-  readHashes,
-  readLinear,
-  readNames,
-  writeHashes,
-  writeLinear,
-  writeNames,
-} from './model.ts';
+import { type LinearModel, MAX_PUBLIC_WEIGHTS, type Model } from './model.ts';
+import { readHashes, readLinear, readNames, writeHashes, writeLinear, writeNames } from './model-file.ts';
 
 /** shared/native/mail/parameters.h states the same sizes. */
 export const SLOTS = 2048;

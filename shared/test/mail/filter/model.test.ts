@@ -13,8 +13,6 @@ import {
 } from '../../../src/mail/filter/layout.ts';
 import {
   candidatesFor,
-  decodeModel,
-  encodeModel,
   isSpam,
   MAX_BIAS,
   MAX_MODEL_FEATURES,
@@ -24,6 +22,7 @@ import {
   scores,
   topicOf,
 } from '../../../src/mail/filter/model.ts';
+import { decodeModel, encodeModel } from '../../../src/mail/filter/model-file.ts';
 
 const MAGIC = '736f74746f2d6d6f64656c0a';
 const file = (hex) => hexToBytes(MAGIC + hex.replaceAll(' ', ''));
