@@ -104,6 +104,9 @@ export type ConnectionView =
   | { readonly status: 'retrying'; readonly detail: string; readonly full?: true }
   | { readonly status: 'halted'; readonly halt: Halt };
 
+/** The length of a tick's `sample`. */
+export const SAMPLE_BYTES = 32;
+
 /** All that crossed the connection between one upload and the next. */
 export interface TickTraffic {
   readonly tick: number;

@@ -11,6 +11,7 @@ import {
   voiceSizes,
 } from '../plan.ts';
 import { RateLimit } from '../rate-limit.ts';
+import { SAMPLE_BYTES } from '../view.ts';
 import type { AnswerFrame, Beat, ClientFrame, ServerFrame } from '../wire/frames.ts';
 import { checkClock, type Instant, type SenderEvent } from './messages.ts';
 import { Pacer, type Slot } from './pacer.ts';
@@ -18,7 +19,6 @@ import { type Parcel, Uplink } from './uplink.ts';
 
 /** How long the engine has to make a tick's content ready. */
 const CUE_MS = 30;
-const SAMPLE_BYTES = 32;
 /** An honest server gives the engine little over one frame a tick. Past this rate they are dropped, not queued. */
 const ENGINE_BUDGET = { framesPerTick: 3, burstMs: 5000 } as const;
 

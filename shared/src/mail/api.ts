@@ -17,8 +17,6 @@ export const MAIL_PATHS = {
 } as const;
 
 export const MAX_RECIPIENTS = 50;
-/** An armoured public key. */
-export const MAX_PUBLIC_KEY_BYTES = 64 * 1024;
 /** In one account, sent copies included. */
 export const MAX_MAILS = 50_000;
 /** Entries in one page of the list, and ids in one removal. */

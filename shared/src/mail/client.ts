@@ -15,7 +15,6 @@ import {
   MAIL_PROBLEMS,
   MAIL_SOURCES,
   MAX_MAILS,
-  MAX_PUBLIC_KEY_BYTES,
   MAX_RECIPIENTS,
   type MailAccount,
   type MailEntry,
@@ -23,6 +22,7 @@ import {
   type MailProblem,
 } from './api.ts';
 import { MAX_MAIL_BYTES, MAX_STORED_MAIL_BYTES } from './mime/limits.ts';
+import { MAX_KEY_BYTES } from './pgp/limits.ts';
 
 export interface MailRequest {
   readonly method: 'GET' | 'POST';
@@ -67,7 +67,7 @@ export class MailClient {
   /** Takes the address `name@domain` for good, and publishes an armoured key. Call it again to replace the key. */
   async claim(name: string, publicKey: string): Promise<MailAccount> {
     if (!isMailName(name)) throw new MailRefusal('bad-name');
-    if (publicKey.length > MAX_PUBLIC_KEY_BYTES) throw new MailRefusal('bad-key');
+    if (publicKey.length > MAX_KEY_BYTES) throw new MailRefusal('bad-key');
     return checkAccount(await this.#json(MAIL_PATHS.claim, { name, publicKey }));
   }
 
@@ -76,7 +76,7 @@ export class MailClient {
     if (!parseAddress(address)) throw new MailRefusal('bad-recipient');
     const { publicKey } = await this.#json(MAIL_PATHS.key, { address });
     if (publicKey === null) return undefined;
-    expectThat(typeof publicKey === 'string' && publicKey.length <= MAX_PUBLIC_KEY_BYTES);
+    expectThat(typeof publicKey === 'string' && publicKey.length <= MAX_KEY_BYTES);
     return publicKey;
   }
 

@@ -19,9 +19,8 @@ import {
   LISTING_BYTES,
   MATCH_ID_PREFIX,
 } from './plan.ts';
-import { opened, padded, sealed } from './seal.ts';
+import { NONCE_BYTES, opened, padded, sealed } from './seal.ts';
 
-const NONCE_BYTES = 12;
 const SIGNED_BYTES = LISTING_BYTES - 64;
 const NAME_BYTES = SIGNED_BYTES - 65;
 

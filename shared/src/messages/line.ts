@@ -10,7 +10,7 @@ import { drive, type SenderHost } from '../connection/driver.ts';
 import { type Command, checkClock, type Instant, type StatusEvent } from '../connection/messages.ts';
 import { PlanError } from '../plan.ts';
 import { RateLimit } from '../rate-limit.ts';
-import type { TickTraffic } from '../view.ts';
+import { SAMPLE_BYTES, type TickTraffic } from '../view.ts';
 import {
   type MessageClientFrame,
   type MessageServerFrame,
@@ -68,7 +68,6 @@ const LIMITS = { asks: 12, bytesPerRound: 2 ** 25, backlogReads: 32 } as const;
 /** Answers are awaited for this many of the client's rounds. */
 export const PATIENCE_ROUNDS = 4;
 const SILENCE = { ms: 4000, rounds: 3 } as const;
-const SAMPLE_BYTES = 32;
 const STEPS = ['read', 'compose', 'deposit'] as const;
 
 interface Visit {

@@ -1,6 +1,7 @@
 /** The public figures from which server and client derive every size and moment of messaging. */
 import { type PirScheme, pirSizes } from '../pir.ts';
 import { type ReadShape, readSizes } from '../reads/layout.ts';
+import { NONCE_BYTES, TAG_BYTES } from './seal.ts';
 
 /** The operator's choices. They hold for as long as a connection does. */
 export interface MessagePlan {
@@ -35,7 +36,7 @@ const KNOCKS_PER_ROUND = 64;
 export const CARD_BYTES = 256;
 export const CARD_ID_BYTES = 16;
 /** A card before it is sealed. */
-export const LISTING_BYTES: number = CARD_BYTES - CARD_ID_BYTES - 12 - 16;
+export const LISTING_BYTES: number = CARD_BYTES - CARD_ID_BYTES - NONCE_BYTES - TAG_BYTES;
 /** The ids of contact discovery's cards start so. No claim may, or whoever knew a number could forge its card. */
 export const MATCH_ID_PREFIX: Uint8Array = Uint8Array.of(0xd1, 0x5c, 0x07, 0xe4);
 

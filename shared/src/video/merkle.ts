@@ -5,7 +5,7 @@
  * Leaves and nodes are hashed apart, as in RFC 6962. The leaves are filled up to a power of two with zeros, which
  * gives every path the same length.
  */
-import { equalBytes } from '@noble/ciphers/utils.js';
+import { equalBytes } from '@noble/curves/utils.js';
 import { sha256 } from '@noble/hashes/sha2.js';
 
 export const HASH_BYTES = 32;

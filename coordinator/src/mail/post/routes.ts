@@ -8,12 +8,12 @@ import {
   MAIL_ID,
   MAIL_PAGE_ENTRIES,
   MAIL_PATHS,
-  MAX_PUBLIC_KEY_BYTES,
   type MailAccount,
   type MailProblem,
   type Submission,
 } from '@sotto/shared/mail/api';
 import { MAX_STORED_MAIL_BYTES } from '@sotto/shared/mail/mime/limits';
+import { MAX_KEY_BYTES } from '@sotto/shared/mail/pgp/limits';
 import type { FastifyError, FastifyInstance, FastifyRequest } from 'fastify';
 import { accountOf } from '../../operations/tickets.ts';
 import type { Services } from '../../services.ts';
@@ -109,7 +109,7 @@ function addAccountRoutes(
   app.post<{ Body: { name: string; publicKey: string } }>(
     MAIL_PATHS.claim,
     {
-      bodyLimit: 2 * MAX_PUBLIC_KEY_BYTES,
+      bodyLimit: 2 * MAX_KEY_BYTES,
       config: { rateLimit: { max: 20, timeWindow: 60_000 } },
       schema: { body: fields({ name: text, publicKey: text }) },
     },
@@ -119,9 +119,9 @@ function addAccountRoutes(
       if (!isMailName(name) || !parseAddress(address)) throw new PostRefusal('bad-name');
       if (ROLE_NAMES.has(name) || address === relay?.sender.toLowerCase())
         throw new PostRefusal('name-taken');
-      if (publicKey.length > MAX_PUBLIC_KEY_BYTES) throw new PostRefusal('bad-key');
+      if (publicKey.length > MAX_KEY_BYTES) throw new PostRefusal('bad-key');
       const { armored, fingerprint } = await sealer.run('checkKey', publicKey, address);
-      if (armored.length > MAX_PUBLIC_KEY_BYTES) throw new PostRefusal('bad-key');
+      if (armored.length > MAX_KEY_BYTES) throw new PostRefusal('bad-key');
       const user = {
         accountKey: keyOf(request),
         name,

@@ -2,7 +2,7 @@
  * The client's copy of one encrypted model. It is fetched whole before any mail is looked at, so what is fetched
  * says nothing of the mail. Each stored entry starts with a version and the server's name for it.
  */
-import { equalBytes } from '@noble/ciphers/utils.js';
+import { equalBytes } from '@noble/curves/utils.js';
 import { expectLength, pack, u8 } from '../../bytes.ts';
 import type { FilterStorage } from './api.ts';
 import { type Connection, fromServer } from './connection.ts';

@@ -1,7 +1,7 @@
 /** The limits on keys and OpenPGP messages. They stand apart so that knowing them loads no library. */
 import { MIB } from '../mime/limits.ts';
 
-/** One public key, once others' certifications and its photos are taken off. */
+/** One armoured public key, once others' certifications and its photos are taken off. */
 export const MAX_KEY_BYTES = 64 * 1024;
 export const MAX_KEY_FILE_BYTES = 4 * MIB;
 export const MAX_KEYS_IN_FILE = 200;
