@@ -97,6 +97,12 @@ export function expectLength(what: string, bytes: Uint8Array, expected: number):
     throw new FormatError(`${what} has ${bytes.length} bytes, expected ${expected}`);
 }
 
+export function expectWithin(what: string, value: number, least: number, most: number): void {
+  if (!Number.isInteger(value)) throw new FormatError(`${what} is ${value}, and must be a whole number`);
+  if (value < least || value > most)
+    throw new FormatError(`${what} is ${value}, and must be from ${least} to ${most}`);
+}
+
 /** Reads a byte that is an index into `names`. */
 export function readOneOf<Name>(input: ByteReader, what: string, names: readonly Name[]): Name {
   const code = input.u8();

@@ -1,5 +1,4 @@
 /** The plan: the public figures from which server and client derive every size and every moment. */
-
 import type { ByteReader } from './bytes.ts';
 import { PIR_SCHEMES, type PirScheme, type PirSizes, pirSizes, TABLE_LIMITS } from './pir.ts';
 

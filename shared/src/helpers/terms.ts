@@ -2,7 +2,7 @@
  * What a helper offers, and what work counts as against that. Both sides reckon from these figures alone, and never
  * from how long the work really took, so a call on the helper's device changes nothing.
  */
-import { FormatError } from '../bytes.ts';
+import { expectWithin } from '../bytes.ts';
 
 export interface Limits {
   /** Of one core. */
@@ -44,10 +44,7 @@ const TILE_COLUMNS = 32;
 
 export function checkOffer(offer: Offer): void {
   for (const [name, [least, most]] of Object.entries(OFFER_LIMITS)) {
-    const value = offer[name as keyof Offer];
-    if (!Number.isInteger(value) || value < least || value > most) {
-      throw new FormatError(`${name} is ${value}, and must be a whole number from ${least} to ${most}`);
-    }
+    expectWithin(name, offer[name as keyof Offer], least, most);
   }
 }
 

@@ -2,7 +2,7 @@
  * A helper's slices on one connection: checks each order against the user's limits, and says when results are due.
  * All of that follows from the orders and their times, so a hostile server can't use it to probe the device's load.
  */
-import { FormatError } from '../bytes.ts';
+import { expectWithin, FormatError } from '../bytes.ts';
 import { MAX_TABLE_WIDTH } from '../pir.ts';
 import type { Order } from './frames.ts';
 import type { KernelCommand } from './kernel.ts';
@@ -37,11 +37,6 @@ export interface Job {
   readonly products: number;
   /** The result leaves at this moment, however soon it is ready. */
   readonly releaseAtMs: number;
-}
-
-function within(name: string, value: number, least: number, most: number): void {
-  if (value < least || value > most)
-    throw new FormatError(`${name} is ${value}, and must be from ${least} to ${most}`);
 }
 
 /** Its methods throw a `FormatError` for an order that is malformed or past the limits. */
@@ -81,8 +76,8 @@ export class Workload {
       this.#slices.delete(id);
       this.compute(order);
     } else if (order.type === 'seat') {
-      within('a seat', order.seat, 0, slice.seats - 1);
-      within("a query's length", payload.length, 0, 4 * slice.rows);
+      expectWithin('a seat', order.seat, 0, slice.seats - 1);
+      expectWithin("a query's length", payload.length, 0, 4 * slice.rows);
       if (slice.products > 0) throw new FormatError('a seat changed in the middle of a job');
       const isShort = payload.length > 0 && payload.length < 4 * slice.rows;
       const words = isShort ? new Uint8Array(4 * slice.rows) : payload;
@@ -92,7 +87,7 @@ export class Workload {
       this.compute({ type: 'seat', slice: id, seat: order.seat, words });
     } else {
       const { first, count } = order;
-      within('a number of rows', count, 1, slice.rows - first);
+      expectWithin('a number of rows', count, 1, slice.rows - first);
       const values = count * slice.width;
       const fits = payload.length === values || (payload.length === 2 * values && count % 2 === 0);
       if (!fits || first % 4 !== 0 || slice.taken.size === 0) {
@@ -125,14 +120,14 @@ export class Workload {
 
   #open({ slice, width, rows, seats, periodMs }: Extract<Order, { type: 'open' }>, nowMs: number): void {
     if (this.#slices.has(slice)) throw new FormatError(`slice ${slice} is open already`);
-    within('the number of slices', this.#slices.size + 1, 1, SLICE_LIMITS.slices);
-    within("a slice's width", width, 1, MAX_TABLE_WIDTH);
-    within("a slice's number of rows", rows, 1, SLICE_LIMITS.rows);
-    within("a slice's number of seats", seats, 1, SLICE_LIMITS.seats);
-    within("a slice's period", periodMs, 1, SLICE_LIMITS.periodMs);
+    expectWithin('the number of slices', this.#slices.size + 1, 1, SLICE_LIMITS.slices);
+    expectWithin("a slice's width", width, 1, MAX_TABLE_WIDTH);
+    expectWithin("a slice's number of rows", rows, 1, SLICE_LIMITS.rows);
+    expectWithin("a slice's number of seats", seats, 1, SLICE_LIMITS.seats);
+    expectWithin("a slice's period", periodMs, 1, SLICE_LIMITS.periodMs);
     let bytes = seats * seatBytes(rows, width);
     for (const other of this.#slices.values()) bytes += other.seats * seatBytes(other.rows, other.width);
-    within("the slices' memory", bytes, 1, this.offer.memoryMib * 2 ** 20);
+    expectWithin("the slices' memory", bytes, 1, this.offer.memoryMib * 2 ** 20);
     this.#burstMs = Math.max(this.#burstMs, BURST_MS + 4 * periodMs);
     this.#charge(nominalMs(this.offer, 0, 4 * seats), nowMs);
     this.#slices.set(slice, { width, rows, seats, taken: new Set(), products: 0 });
@@ -152,7 +147,7 @@ export class Workload {
     const startMs = Math.max(releaseAtMs, unsent.at(-1)?.sentAtMs ?? releaseAtMs);
     unsent.push({ bytes, sentAtMs: startMs + resultBytes / bytesPerMs(this.offer) });
     this.#unsentBytes += bytes;
-    within("the unsent results' memory", this.#unsentBytes, 1, this.offer.memoryMib * 2 ** 20);
+    expectWithin("the unsent results' memory", this.#unsentBytes, 1, this.offer.memoryMib * 2 ** 20);
   }
 
   #charge(ms: number, nowMs: number): void {
