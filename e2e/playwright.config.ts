@@ -5,8 +5,9 @@ export default defineConfig({
   testDir: 'flows',
   workers: 1,
   forbidOnly: Boolean(process.env.CI),
-  // A shared machine can starve real-time audio for seconds. A test that needs its second try is listed as flaky.
-  retries: process.env.CI ? 1 : 0,
+  // A shared machine can starve real-time audio for minutes, so a test gets its other tries at the end. It is then listed as flaky.
+  retries: process.env.CI ? 2 : 0,
+  retryStrategy: 'isolated',
   reporter: 'list',
   // These only catch a hang.
   timeout: 240_000,

@@ -80,12 +80,14 @@ export function delays(
   const [length, maxLag] = [Math.round(windowMs * perMs), Math.round(maxDelayMs * perMs)];
   const [said, received] = [forSearch(reference, sampleRate), forSearch(heard, sampleRate)];
   const speechEnergy = (SPEECH_POWER * energy(said) * length) / said.length;
-  const fft = new Fft(length + maxLag);
+  let fft: Fft | undefined;
   const found: Delay[] = [];
   for (let at = 0; at + length <= said.length; at += length) {
     const window = said.subarray(at, at + length);
     if (energy(window) <= speechEnergy) continue;
-    const { lag, correlation } = bestLag(fft, window, received.subarray(at, at + length + maxLag), maxLag);
+    const lags = Math.max(0, Math.min(maxLag, received.length - at));
+    if (!fft || fft.size >= 2 * (length + lags)) fft = new Fft(length + lags);
+    const { lag, correlation } = bestLag(fft, window, received.subarray(at, at + length + lags), lags);
     found.push({ atMs: at / perMs, delayMs: lag / perMs, correlation });
   }
   return found;

@@ -43,7 +43,7 @@ export interface Stage {
 async function resident(cast: Cast, url: string, voice: Voice, name: string): Promise<Resident> {
   const { path } = await speech(voice, SPEECH_SECONDS);
   const browser = await cast.browser({ args: [`--use-file-for-fake-audio-capture=${path}`] });
-  const user = new MailUser((await cast.user({ reducedMotion: 'reduce' }, browser)).page);
+  const user = new MailUser((await cast.user({}, browser)).page);
   await user.arrive(url, name);
   await user.takeAddress(name.toLowerCase());
   return { browser, user };

@@ -44,7 +44,11 @@ export class Cast {
   /** A blank page with a profile of its own. Without `browser`, users share one process. */
   async user(options: BrowserContextOptions = {}, browser?: Browser): Promise<User> {
     if (!browser) this.#shared ??= this.browser();
-    const context = await ((browser ?? (await this.#shared)) as Browser).newContext(options);
+    // With no graphics card, a ring's animation would take the processor from the call.
+    const context = await ((browser ?? (await this.#shared)) as Browser).newContext({
+      reducedMotion: 'reduce',
+      ...options,
+    });
     this.watch(context);
     return new User(await context.newPage());
   }
@@ -61,10 +65,7 @@ export class Cast {
     const spoken = await speech(voice, SPEECH_SECONDS);
     // Unlike `microphone`, this repeats, so that a slow test never runs out of speech.
     const browser = await this.browser({ args: [`--use-file-for-fake-audio-capture=${spoken.path}`] });
-    const speaker = new Speaker(
-      await this.user({ bypassCSP: true, reducedMotion: 'reduce' }, browser),
-      spoken,
-    );
+    const speaker = new Speaker(await this.user({ bypassCSP: true }, browser), spoken);
     await fitEars(speaker.page);
     await speaker.arrive(url, name);
     return speaker;
