@@ -54,6 +54,19 @@ test('a ring that nobody answers times out, and counts as one missed call', asyn
   expect(ben.engine.view.unseenMissed).toBe(1);
 });
 
+test('an answer outlasts a few rounds in which both sides’ tokens come too late', async () => {
+  const { people, reach, time } = await scene(['Ana', 'Ben']);
+  const [ana, ben] = people;
+  ana.call(ben);
+  await reach('incoming', ben);
+  for (const { link } of people) link.intercept = (frame) => (frame.type === 'token' ? [] : [frame]);
+  ben.answer();
+  await time.pass(6000);
+  for (const { link } of people) link.intercept = undefined;
+  await reach('talking', ana, ben);
+  expect([ana.outcomes, ben.outcomes]).toEqual([[], []]);
+});
+
 test('a cancelled ring stops at once', async () => {
   const { people, reach, time } = await scene(['Ana', 'Ben']);
   const [ana, ben] = people;

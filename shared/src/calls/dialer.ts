@@ -209,6 +209,8 @@ export class Dialer {
         call.connect(nowMs);
         return;
       }
+      // The ring that we have answered, after a gap in the tables. A new call would have the other attempt.
+      if (call.phase === 'connecting' && call.attempt === attempt) return;
       // They hung up and are calling again, and their farewell was lost.
       call.deserted();
       this.#reap(nowMs);
