@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstring>
 
+#include "workers/src/matrix/coefficients.h"
 #include "workers/src/matrix/ring_product.h"
 
 namespace sotto {
@@ -34,17 +35,25 @@ void ring::transform(const std::uint64_t* residues, double* spectrum) {
   std::memcpy(spectrum, words.data(), sizeof words);
 }
 
-void ring::addProduct(const std::int16_t* coefficients, const double* factor, double* /*scratch*/,
-                      double* sum, Term term) {
+void ring::addProducts(std::span<const Factors> pairs, Reading reading, double* sum, Term term) {
   const seal::Modulus& modulus = tables().modulus();
+  std::array<std::int16_t, kDegree> mirrored;
   Words words;
-  for (std::size_t at = 0; at < kDegree; ++at) {
-    words[at] = kModulus + coefficients[at];
-  }
-  util::ntt_negacyclic_harvey_lazy(words.data(), tables());
-  for (std::size_t at = 0; at < kDegree; ++at) {
-    const std::uint64_t product = util::multiply_uint_mod(words[at], wordIn(factor[at]), modulus);
-    sum[at] = std::bit_cast<double>(product + (term == Term::First ? 0 : wordIn(sum[at])));
+  for (const Factors& pair : pairs) {
+    const std::int16_t* small = pair.small;
+    if (reading == Reading::Mirrored) {
+      coefficients::mirror(small, mirrored.data());
+      small = mirrored.data();
+    }
+    for (std::size_t at = 0; at < kDegree; ++at) {
+      words[at] = kModulus + small[at];
+    }
+    util::ntt_negacyclic_harvey_lazy(words.data(), tables());
+    for (std::size_t at = 0; at < kDegree; ++at) {
+      const std::uint64_t product = util::multiply_uint_mod(words[at], wordIn(pair.large[at]), modulus);
+      sum[at] = std::bit_cast<double>(product + (term == Term::First ? 0 : wordIn(sum[at])));
+    }
+    term = Term::Later;
   }
 }
 

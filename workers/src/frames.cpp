@@ -2,6 +2,7 @@
 #include "workers/src/frames.h"
 
 #include <poll.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,15 +23,31 @@ using Header = std::array<std::uint8_t, kFrameHeaderBytes>;
 /// The buffer grows by at least this much, and at most doubles.
 constexpr std::size_t kLeastGrowth = std::size_t{1} << 20;
 
-void writeAll(int descriptor, Bytes bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+/// In one write if the pipe has room, since each wakes the reader.
+void writeAll(int descriptor, Bytes first, Bytes second = {}) {
+  const auto pieceOf = [](Bytes bytes) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): writev only reads it.
+    return iovec{.iov_base = const_cast<std::uint8_t*>(bytes.data()), .iov_len = bytes.size()};
+  };
+  while (!first.empty() || !second.empty()) {
+    const std::array pieces{pieceOf(first), pieceOf(second)};
+    const ssize_t written = ::writev(descriptor, pieces.data(), pieces.size());
     if (written >= 0) {
-      bytes = bytes.subspan(static_cast<std::size_t>(written));
+      const std::size_t ofFirst = std::min(first.size(), static_cast<std::size_t>(written));
+      first = first.subspan(ofFirst);
+      second = second.subspan(static_cast<std::size_t>(written) - ofFirst);
     } else if (errno != EINTR) {
       throw std::system_error(errno, std::generic_category(), "can't write a frame");
     }
   }
+}
+
+Header headerOf(const Frame& frame) {
+  Header header{};
+  const auto length = static_cast<std::uint32_t>(frame.body.size());
+  std::memcpy(header.data(), &length, sizeof length);
+  header.back() = frame.type;
+  return header;
 }
 
 [[noreturn]] void failInside(std::size_t length) {
@@ -112,28 +129,29 @@ bool FrameReader::skip(std::size_t count) const {
   return true;
 }
 
-void writeFrame(int descriptor, const Frame& frame) {
-  Header header{};
-  const auto length = static_cast<std::uint32_t>(frame.body.size());
-  std::memcpy(header.data(), &length, sizeof length);
-  header.back() = frame.type;
-  writeAll(descriptor, header);
-  writeAll(descriptor, frame.body);
-}
+void writeFrame(int descriptor, const Frame& frame) { writeAll(descriptor, headerOf(frame), frame.body); }
 
 void FrameWriter::write(const Frame& frame) {
   flush();
   writeFrame(descriptor_, frame);
 }
 
-void FrameWriter::hold(std::uint8_t type) {
-  heldBytes_ += kFrameHeaderBytes;
-  held_.at(heldBytes_ - 1) = type;
-  if (heldBytes_ == held_.size()) {
+void FrameWriter::hold(const Frame& frame) {
+  const std::size_t bytes = kFrameHeaderBytes + frame.body.size();
+  if (heldBytes_ + bytes > held_.size()) {
+    write(frame);
+    return;
+  }
+  std::ranges::copy(frame.body, std::ranges::copy(headerOf(frame), &held_.at(heldBytes_)).out);
+  heldBytes_ += bytes;
+  if (++heldFrames_ == kMostHeld) {
     flush();
   }
 }
 
-void FrameWriter::flush() { writeAll(descriptor_, Bytes(held_).first(std::exchange(heldBytes_, 0))); }
+void FrameWriter::flush() {
+  heldFrames_ = 0;
+  writeAll(descriptor_, Bytes(held_).first(std::exchange(heldBytes_, 0)));
+}
 
 }  // namespace sotto

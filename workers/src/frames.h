@@ -54,22 +54,25 @@ class FrameReader {
 /// Throws std::system_error if the frame can't be written.
 void writeFrame(int descriptor, const Frame& frame);
 
-/// Writes frames, and can hold back empty ones to share a write, since each write wakes the reader.
+/// Writes frames, and can hold back short ones to share a write, since each write wakes the reader.
 class FrameWriter {
  public:
   explicit FrameWriter(int descriptor) : descriptor_(descriptor) {}
 
   /// Writes what is held, and then `frame`.
   void write(const Frame& frame);
-  void hold(std::uint8_t type);
+  /// Writes it at once if there is no room for it.
+  void hold(const Frame& frame);
   void flush();
   [[nodiscard]] bool isHolding() const { return heldBytes_ > 0; }
 
  private:
   static constexpr std::size_t kMostHeld = 64;
+  static constexpr std::size_t kMostHeldBytes = std::size_t{1} << 16;
 
   int descriptor_;
-  std::array<std::uint8_t, kMostHeld * kFrameHeaderBytes> held_{};
+  std::array<std::uint8_t, kMostHeldBytes> held_{};
+  std::size_t heldFrames_ = 0;
   std::size_t heldBytes_ = 0;
 };
 

@@ -24,9 +24,11 @@ void serve(int input, int output, int trayFile) {
   FrameWriter writer(output);
   // Queries are set and dropped by the thousand and take no time, so their replies go together.
   bool isBrief = false;
+  // One-shot reads are not waited for part by part, as a tick's answers are.
+  bool isOneShot = false;
   Worker worker([&](const Frame& reply) {
-    if (isBrief && reply.body.empty()) {
-      writer.hold(reply.type);
+    if (isOneShot || (isBrief && reply.body.empty())) {
+      writer.hold(reply);
     } else {
       writer.write(reply);
     }
@@ -57,14 +59,20 @@ void serve(int input, int output, int trayFile) {
     const auto type = static_cast<RequestType>(request->type);
     const bool setsQuery = type == RequestType::SetQuery;
     isBrief = (setsQuery && request->body.size() <= kBriefBytes) || type == RequestType::DropQuery;
+    isOneShot = type == RequestType::AnswerOnce;
     if (!isBrief) {
       writer.flush();
     }
     // Room that the rows needed will be needed for the next rows, so a refused query doesn't free it for
     // others.
     const bool keepsRoom = setsQuery && request->body.size() < reader.keptBytes();
-    if (!worker.handle(*request) && !keepsRoom) {
+    // Nor is room kept for a batch of reads that was too long for the tray.
+    const bool isOutsize = isOneShot && request->body.size() > kTrayBytes;
+    if ((!worker.handle(*request) && !keepsRoom) || isOutsize) {
       reader.release();
+    }
+    if (isOneShot) {
+      writer.flush();
     }
   }
 }

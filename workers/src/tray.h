@@ -31,7 +31,10 @@ class Tray {
 
  private:
   int descriptor_;
+  void* room_;
   void* memory_;
+  /// How much of it has been asked for in huge pages.
+  std::size_t hugeBytes_ = 0;
   Bytes rest_;
 };
 

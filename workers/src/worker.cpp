@@ -10,6 +10,7 @@
 #include <new>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include "shared/native/product.h"
 #include "workers/src/fastpir/fastpir_table.h"
@@ -54,6 +55,13 @@ class Worker::Fields {
     return value;
   }
 
+  Bytes bytes(std::size_t count, std::string_view name) {
+    if (rest_.size() < count) {
+      refuse("the request ends inside its ", name);
+    }
+    return std::exchange(rest_, rest_.subspan(count)).first(count);
+  }
+
   [[nodiscard]] Bytes rest() const { return rest_; }
 
  private:
@@ -91,6 +99,9 @@ void Worker::dispatch(std::uint8_t type, Fields& fields) {
       return;
     case RequestType::Answer:
       answer(fields);
+      return;
+    case RequestType::AnswerOnce:
+      answerOnce(fields);
       return;
     case RequestType::Seat:
       seat(fields);
@@ -157,14 +168,6 @@ void Worker::dispatch(std::uint8_t type, Fields& fields) {
       }
       break;
     }
-    case RequestType::DropQueries: {
-      Table& table = tableNamed(fields.word("table"));
-      readSlots(fields);
-      for (const std::uint32_t slot : slots_) {
-        table.dropQuery(slot);
-      }
-      break;
-    }
     default: {
       if (!mail::Provider::takes(type)) {
         refuse("unknown request type ", unsigned{type});
@@ -217,6 +220,29 @@ void Worker::openTable(Fields& fields) {
 void Worker::answer(Fields& fields) {
   Table& table = tableNamed(fields.word("table"));
   readSlots(fields);
+  answerSlots(table);
+}
+
+void Worker::answerOnce(Fields& fields) {
+  Table& table = tableNamed(fields.word("table"));
+  const auto empty = [this](Table* filled) {
+    for (const std::uint32_t slot : slots_) {
+      filled->dropQuery(slot);
+    }
+  };
+  slots_.clear();
+  const std::unique_ptr<Table, decltype(empty)> emptiedAtTheEnd(&table, empty);
+  while (!fields.rest().empty()) {
+    const std::uint32_t rows = fields.word("last query's number of rows");
+    const Bytes query = fields.bytes(fields.word("last query's length"), "last query");
+    const KeepReserve reserve;
+    slots_.push_back(kFirstBriefSlot + static_cast<std::uint32_t>(slots_.size()));
+    table.setQuery(slots_.back(), rows, query);
+  }
+  answerSlots(table);
+}
+
+void Worker::answerSlots(Table& table) {
   const Timings timings = table.answer(slots_, *this);
   reply(ReplyType::Done, bytesOf(std::array{microseconds(timings.prepare), microseconds(timings.product)}));
 }

@@ -36,7 +36,7 @@ enum class RequestType : std::uint8_t {
   Lend = 12,
   Check = 13,
   Settle = 14,
-  DropQueries = 15,
+  AnswerOnce = 15,
 };
 
 enum class ReplyType : std::uint8_t { Done = 128, Error = 129, Part = 130, Full = 131 };
@@ -45,6 +45,8 @@ inline constexpr std::uint32_t kMatrixScheme = 1;
 inline constexpr std::uint32_t kFastPirScheme = 2;
 /// In a Seat request, the slot that empties a seat.
 inline constexpr std::uint32_t kNoSlot = 0xffffffff;
+/// The queries of an AnswerOnce request take the slots from this one on, while it lasts.
+inline constexpr std::uint32_t kFirstBriefSlot = 0x80000000;
 
 class MatrixTable;
 
@@ -68,6 +70,8 @@ class Worker final : private PartSink {
   void hello(Fields& fields);
   void openTable(Fields& fields);
   void answer(Fields& fields);
+  void answerOnce(Fields& fields);
+  void answerSlots(Table& table);
   void seat(Fields& fields);
   void lend(Fields& fields);
   void check(Fields& fields);

@@ -146,8 +146,9 @@ Polynomial productSum(const std::vector<std::int16_t>& small, const Polynomial& 
   AlignedVector<double> values(kDegree);
   ring::transform(large.data(), factor.data());
   for (std::size_t term = 0; term < terms; ++term) {
-    ring::addProduct(small.data(), factor.data(), values.data(), sum.data(),
-                     term == 0 ? ring::Term::First : ring::Term::Later);
+    const ring::Factors pair{.small = small.data(), .large = factor.data(), .scratch = values.data()};
+    ring::addProducts({&pair, 1}, ring::Reading::Plain, sum.data(),
+                      term == 0 ? ring::Term::First : ring::Term::Later);
   }
   ring::finish(sum.data(), values.data());
   EXPECT_LT(std::max(std::ranges::max(values), -std::ranges::min(values)), 0x1p43);

@@ -102,13 +102,15 @@ TEST_F(WorkerTest, RefusesWhatDoesNotFitItsState) {
   ASSERT_EQ(send(DropQuery, {1, 3}), "");
   EXPECT_EQ(send(Answer, {1, 3}), "slot 3 holds no query");
   EXPECT_EQ(send(DropQuery, {1, 3}), "slot 3 holds no query");
-  for (const std::uint32_t slot : {4, 5, 6}) {
-    ASSERT_EQ(send(SetQuery, {1, slot, 2}, Buffer(4 * (kKeyWords + 2))), "");
-  }
-  ASSERT_EQ(send(DropQueries, {1, 4, 3, 6}), "");
-  EXPECT_EQ(send(Answer, {1, 5}), "");
-  EXPECT_EQ(send(Answer, {1, 4}), "slot 4 holds no query");
-  EXPECT_EQ(send(Answer, {1, 6}), "slot 6 holds no query");
+  constexpr std::uint32_t kQueryBytes = 4 * (kKeyWords + 2);
+  EXPECT_EQ(send(AnswerOnce, {1, 2, kQueryBytes}, Buffer(kQueryBytes)), "");
+  EXPECT_EQ(parts().size(), 2U);
+  EXPECT_EQ(send(Answer, {1, kFirstBriefSlot}), "slot 2147483648 holds no query");
+  EXPECT_EQ(send(AnswerOnce, {1, 2, kQueryBytes}, Buffer(kQueryBytes - 1)),
+            "the request ends inside its last query");
+  EXPECT_EQ(send(AnswerOnce, {1, 2, kQueryBytes}, Buffer(kQueryBytes + 4)),
+            "the request ends before its last query's length");
+  EXPECT_EQ(send(Answer, {1, kFirstBriefSlot}), "slot 2147483648 holds no query");
   ASSERT_EQ(send(CloseTable, {1}), "");
   EXPECT_EQ(send(CloseTable, {1}), "table 1 is not open");
 }

@@ -1,6 +1,6 @@
 /** The pool of native worker processes, and the private tables that they serve. */
 
-import { checkWidth, PIR_SCHEMES, type PirScheme } from '@sotto/shared/pir';
+import { checkScheme, checkWidth, type PirScheme } from '@sotto/shared/pir';
 import { usableMemoryBytes } from '../memory.ts';
 import type { PrivateTable } from './private-table.ts';
 import type { Answerer } from './replica.ts';
@@ -80,9 +80,7 @@ export class WorkerPool {
   /** Makes an empty table whose rows are `width` bytes long. `makeAnswerer` is called once for each worker. */
   table(scheme: PirScheme, width: number, makeAnswerer?: () => Answerer): PrivateTable {
     if (this.#closed) throw new Error('The worker pool is closed');
-    if (!PIR_SCHEMES.includes(scheme)) {
-      throw new RangeError(`Unknown PIR scheme "${scheme}"; expected one of: ${PIR_SCHEMES.join(', ')}`);
-    }
+    checkScheme(scheme);
     checkWidth(width);
     const timed = ({ prepareMs, productMs }: Timings): void => {
       this.#computeSeconds += (prepareMs + productMs) / 1000;

@@ -71,6 +71,12 @@ interface QueryLoad extends Load {
   readonly slot: number;
 }
 
+/** A request for answers, and what its refusal means if the table and its rows had room. */
+interface Asking {
+  readonly request: Request;
+  explain(refusal: WorkerRefusal): Error;
+}
+
 export class Replica {
   readonly #table: Load = {};
   readonly #queries = new Map<EncryptedQuery, QueryLoad>();
@@ -123,17 +129,6 @@ export class Replica {
     if (this.#queries.delete(query) && load) this.#free(load);
   }
 
-  /** The same for a batch of one-shot reads, in one request. */
-  dropBatch(queries: readonly EncryptedQuery[]): void {
-    const slots: number[] = [];
-    for (const query of queries) {
-      const load = this.#queries.get(query);
-      if (this.#queries.delete(query) && load) slots.push(load.slot);
-    }
-    this.#freeSlots.push(...slots);
-    this.#send(requests.dropQueries(this.spec.id, slots), {});
-  }
-
   /**
    * Drops a query that is about to be replaced, by the next `answer` at the latest. A worker that freed thousands at
    * once would hand their memory back to the system, only to fault it in again.
@@ -153,7 +148,36 @@ export class Replica {
    * Answers `queries`, none of which may be shorter than `snapshot`. Rejects if the worker is lost, and with a
    * WorkerFull if it has no room for the rows, a query or the work.
    */
-  async answer(snapshot: Snapshot, queries: readonly EncryptedQuery[], sink: AnswerSink): Promise<Timings> {
+  answer(snapshot: Snapshot, queries: readonly EncryptedQuery[], sink: AnswerSink): Promise<Timings> {
+    return this.#answer(snapshot, queries.length, sink, () => {
+      const loads = queries.map((query) => this.#load(query));
+      for (const load of this.#vacated.splice(0)) this.#free(load);
+      const slots = loads.map(({ slot }) => slot);
+      return {
+        request: requests.answer(this.spec.id, slots),
+        explain(error) {
+          const index = loads.findIndex(({ refusal }) => refusal);
+          const refusal = loads[index]?.refusal;
+          return refusal ? new QueryRefused(index, refusal) : error;
+        },
+      };
+    });
+  }
+
+  /** The same for queries that the worker is not to keep. If they don't all fit, the later half is blamed. */
+  answerOnce(snapshot: Snapshot, queries: readonly EncryptedQuery[], sink: AnswerSink): Promise<Timings> {
+    return this.#answer(snapshot, queries.length, sink, () => ({
+      request: requests.answerOnce(this.spec.id, queries),
+      explain: (error) =>
+        error instanceof WorkerFull ? new QueryRefused(queries.length >> 1, error) : error,
+    }));
+  }
+
+  close(): void {
+    this.#send(requests.closeTable(this.spec.id), this.#table);
+  }
+
+  async #answer(snapshot: Snapshot, queries: number, sink: AnswerSink, ask: () => Asking): Promise<Timings> {
     const { id, scheme, width } = this.spec;
     const sizes = pirSizes(scheme, { rows: snapshot.rows, width });
     if (this.#table.refusal) throw this.#table.refusal;
@@ -164,9 +188,7 @@ export class Replica {
       this.#send(requests.setRows(id, snapshot.bytes), this.#rows, extraPatienceMs);
     }
     const rows = this.#rows;
-    const loads = queries.map((query) => this.#load(query));
-    for (const load of this.#vacated.splice(0)) this.#free(load);
-    const slots = loads.map(({ slot }) => slot);
+    const { request, explain } = ask();
 
     let hasCommon = false;
     let count = 0;
@@ -174,7 +196,7 @@ export class Replica {
       // These would be answers from an older version.
       if (rows.refusal) return;
       const fits = hasCommon
-        ? body.length % sizes.ownBytes === 0 && count + body.length / sizes.ownBytes <= slots.length
+        ? body.length % sizes.ownBytes === 0 && count + body.length / sizes.ownBytes <= queries
         : body.length === sizes.commonBytes;
       if (!fits) throw new Error(`a part of ${body.length} bytes does not fit the answer`);
       const view = new Uint8Array(body.buffer, body.byteOffset, body.length);
@@ -187,25 +209,17 @@ export class Replica {
         sink.onOwn(view.subarray(at, at + sizes.ownBytes), count++);
       }
     };
-    const done = await this.process
-      .call(requests.answer(id, slots), { onPart, extraPatienceMs })
-      .catch((error: Error) => {
-        const index = loads.findIndex(({ refusal }) => refusal);
-        const refusal = loads[index]?.refusal;
-        if (!(error instanceof WorkerRefusal)) throw error;
-        throw this.#table.refusal ?? rows.refusal ?? (refusal ? new QueryRefused(index, refusal) : error);
-      });
+    const done = await this.process.call(request, { onPart, extraPatienceMs }).catch((error: Error) => {
+      if (!(error instanceof WorkerRefusal)) throw error;
+      throw this.#table.refusal ?? rows.refusal ?? explain(error);
+    });
     if (rows.refusal) throw rows.refusal;
-    if (!hasCommon || count < slots.length) {
-      throw new Error(`The worker gave ${count} answers to ${slots.length} queries`);
+    if (!hasCommon || count < queries) {
+      throw new Error(`The worker gave ${count} answers to ${queries} queries`);
     }
     const timings = parseTimings(done);
     this.spec.timed?.(timings);
     return timings;
-  }
-
-  close(): void {
-    this.#send(requests.closeTable(this.spec.id), this.#table);
   }
 
   #load(query: EncryptedQuery): QueryLoad {

@@ -338,7 +338,7 @@ export class Shard {
 
     const queries = batch.map((read) => read.query);
     let common: Uint8Array;
-    const answering = replica.answer(snapshot, queries, {
+    const answering = replica.answerOnce(snapshot, queries, {
       onCommon: (bytes) => {
         common = bytes;
       },
@@ -348,7 +348,6 @@ export class Shard {
         read.resolve({ version: snapshot.version, common, own });
       },
     });
-    replica.dropBatch(queries);
     try {
       await answering;
     } catch (error) {

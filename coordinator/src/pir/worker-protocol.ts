@@ -13,7 +13,7 @@ const RequestType = {
   setQuery: 5,
   dropQuery: 6,
   answer: 7,
-  dropQueries: 15,
+  answerOnce: 15,
   fromTray: 16,
 } as const;
 
@@ -57,10 +57,17 @@ export const requests = {
   setQuery: (table: number, slot: number, { rows, key, selector }: EncryptedQuery): Request =>
     frame(RequestType.setQuery, [table, slot, rows], key, selector),
   dropQuery: (table: number, slot: number): Request => frame(RequestType.dropQuery, [table, slot]),
-  dropQueries: (table: number, slots: readonly number[]): Request =>
-    frame(RequestType.dropQueries, [table, ...slots]),
   fromTray: (offset: number, length: number): Request => frame(RequestType.fromTray, [offset, length]),
   answer: (table: number, slots: readonly number[]): Request => frame(RequestType.answer, [table, ...slots]),
+  answerOnce(table: number, queries: readonly EncryptedQuery[]): Request {
+    const tails = queries.flatMap(({ rows, key, selector }) => {
+      const head = Buffer.allocUnsafe(8);
+      head.writeUInt32LE(rows);
+      head.writeUInt32LE(key.length + selector.length, 4);
+      return [head, key, selector];
+    });
+    return frame(RequestType.answerOnce, [table], ...tails);
+  },
 };
 
 export interface Timings {

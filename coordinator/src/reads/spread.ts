@@ -1,7 +1,7 @@
 /** Copies a table's records into its buckets, a little at a time, so that calls keep their ticks meanwhile. */
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type BatchCode, COPIES } from '@sotto/shared/reads/batch-code';
+import type { BatchCode } from '@sotto/shared/reads/batch-code';
 import type { Layout } from '@sotto/shared/reads/layout';
 
 /** How much is done before the event loop gets a turn. */
@@ -19,35 +19,42 @@ export async function spread(
 ): Promise<Uint8Array[]> {
   const { rows, width } = table;
   if (!code && records.length === rows * width) return [records];
-  const lastRow = Math.floor(records.length / width);
-  const paddingFrom = width * (code?.positionOf(lastRow) ?? lastRow);
   const out = Array.from({ length: buckets }, () => {
     const used = spare.pop();
-    return used?.length === rows * width ? used.fill(0, paddingFrom) : new Uint8Array(rows * width);
+    return used?.length === rows * width ? used : new Uint8Array(rows * width);
   });
-  const turnBytes = width * Math.min(ROWS_PER_TURN, Math.ceil(BYTES_PER_TURN / width));
-  for (let from = 0; from < records.length; from += turnBytes) {
-    const run = records.subarray(from, from + turnBytes);
-    if (code) deal(code, run, from / width, width, out);
-    else out[0]?.set(run, from);
+  const stripeBytes = width * (code?.stripeRows ?? 1);
+  const perTurn = Math.ceil(Math.min(BYTES_PER_TURN, ROWS_PER_TURN * width) / stripeBytes);
+  const desk = new Uint8Array(perTurn * (stripeBytes + width));
+  for (let first = 0; first < rows; first += perTurn) {
+    const end = Math.min(rows, first + perTurn);
+    const run = records.subarray(first * stripeBytes, end * stripeBytes);
+    desk.fill(0, run.length).set(run);
+    for (const [bucket, target] of out.entries()) {
+      const share = code
+        ? gather(code, bucket, desk, { first, end, width })
+        : desk.subarray(0, (end - first) * width);
+      target.set(share, first * width);
+    }
     await nextTurn();
   }
   return out;
 }
 
-/** Copies each row of `run`, which starts at row `first`, into its buckets. */
-function deal(
+/**
+ * Lines up a bucket's rows of the stripes that `desk` starts with, behind them. Copying within one buffer needs no
+ * object for each row.
+ */
+function gather(
   code: BatchCode,
-  run: Uint8Array,
-  first: number,
-  width: number,
-  out: readonly Uint8Array[],
-): void {
-  const { buffer, byteOffset, length } = run;
-  for (let at = 0, row = first; at < length; at += width, row++) {
-    // Unlike `subarray`, this need not look up what class to make.
-    const bytes = new Uint8Array(buffer, byteOffset + at, Math.min(width, length - at));
-    const to = code.positionOf(row) * width;
-    for (let copy = 0; copy < COPIES; copy++) out[code.bucketOf(row, copy)]?.set(bytes, to);
+  bucket: number,
+  desk: Uint8Array,
+  { first, end, width }: Readonly<Record<'first' | 'end' | 'width', number>>,
+): Uint8Array {
+  const start = desk.length - (end - first) * width;
+  for (let position = first, to = start; position < end; position++, to += width) {
+    const from = (code.rowAt(bucket, position) - first * code.stripeRows) * width;
+    desk.copyWithin(to, from, from + width);
   }
+  return desk.subarray(start);
 }

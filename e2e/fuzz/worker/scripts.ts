@@ -10,7 +10,7 @@ import type { Pipe, Request } from './pipe.ts';
 
 const TYPES = {
   ...{ hello: 1, openTable: 2, closeTable: 3, setRows: 4, setQuery: 5, dropQuery: 6, answer: 7 },
-  ...{ openSlice: 8, closeSlice: 9, seat: 10, keyRows: 11, lend: 12, check: 13, settle: 14, dropQueries: 15 },
+  ...{ openSlice: 8, closeSlice: 9, seat: 10, keyRows: 11, lend: 12, check: 13, settle: 14, answerOnce: 15 },
   ...{
     encrypt: 32,
     pairSpam: 33,
@@ -57,12 +57,13 @@ async function fillTable(ask: Ask, random: Random, scheme: PirScheme, zeros = fa
 
 const reading = (scheme: PirScheme): Script =>
   script(scheme, async (ask, random) => {
-    const { table, width, rows, slots } = await fillTable(ask, random, scheme);
+    const { table, width, rows, slots, query } = await fillTable(ask, random, scheme);
     await ask('answer', [table, ...slots]);
     await ask('dropQuery', [table, 0]);
     await ask('setRows', [table], random.bytes(random.size(rows) * width));
     await ask('answer', [table, ...slots.slice(1)]);
-    await ask('dropQueries', [table, ...slots]);
+    const once = query();
+    await ask('answerOnce', [table, rows, once.length], once);
     await ask('closeTable', [table]);
   });
 

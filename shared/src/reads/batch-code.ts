@@ -16,7 +16,7 @@ export function stripeRowsFor(reads: number): number {
 export class BatchCode {
   readonly buckets: number;
 
-  constructor(private readonly stripeRows: number) {
+  constructor(readonly stripeRows: number) {
     this.buckets = COPIES * stripeRows;
   }
 
@@ -26,8 +26,14 @@ export class BatchCode {
   }
 
   bucketOf(row: number, copy: number): number {
-    const shift = scatter(COPIES * this.positionOf(row) + copy + 1) % this.stripeRows;
-    return copy * this.stripeRows + ((row + shift) % this.stripeRows);
+    return copy * this.stripeRows + ((row + this.#shift(this.positionOf(row), copy)) % this.stripeRows);
+  }
+
+  /** The row that a bucket holds at `position`, if the table is that long. */
+  rowAt(bucket: number, position: number): number {
+    const { stripeRows } = this;
+    const shift = this.#shift(position, Math.floor(bucket / stripeRows));
+    return position * stripeRows + ((bucket + stripeRows - shift) % stripeRows);
   }
 
   /**
@@ -38,6 +44,10 @@ export class BatchCode {
     const held: (number | undefined)[] = Array.from({ length: this.buckets }, () => undefined);
     for (const row of rows) this.#insert(row, held);
     return held;
+  }
+
+  #shift(stripe: number, copy: number): number {
+    return scatter(COPIES * stripe + copy + 1) % this.stripeRows;
   }
 
   /** Searches breadth first for a chain of moves that ends in an empty bucket, and makes them. */

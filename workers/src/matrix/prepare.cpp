@@ -25,6 +25,9 @@ constexpr std::size_t kTopPower = kDegree / 2;
 constexpr std::size_t kPieceSlots = 32;
 /// Hints are summed for this many columns at once, whose spectra fit it too.
 constexpr std::size_t kColumnsAtOnce = 8;
+/// And over this many blocks of rows.
+constexpr std::size_t kBlocksAtOnce = 8;
+static_assert(ring::kMostTerms % kBlocksAtOnce == 0 && kBlocksAtOnce >= kDigits);
 
 /// The FFTs split Y^g - X^kTopPower into `factors` factors. This is the power of X in the one at `index`.
 std::size_t powerOfFactor(std::size_t index, std::size_t factors) {
@@ -41,13 +44,11 @@ AlignedVector<double> spectrumOf(PolynomialKind kind, std::size_t index) {
   return spectrum;
 }
 
-ring::Term termAt(std::size_t index) { return index == 0 ? ring::Term::First : ring::Term::Later; }
-
 }  // namespace
 
-Preparer::Scratch::Scratch()
-    : small(kDigits * kDegree), values(kDegree), sums(kColumnsAtOnce * ring::kSpectrumValues) {
-  columns.growTo(kColumnsAtOnce);
+Preparer::Scratch::Scratch() : small(kDigits * kDegree), sums(kColumnsAtOnce * ring::kSpectrumValues) {
+  columns.growTo(kBlocksAtOnce * kColumnsAtOnce);
+  values.growTo(kBlocksAtOnce);
 }
 
 Preparer::Preparer() {
@@ -125,25 +126,34 @@ void Preparer::computeHints(const PackedMatrix& table, const Band& band, std::si
   const std::size_t blocks = divideUp(table.rows(), kDegree);
   const std::size_t slots = std::min(kColumnsAtOnce, band.group() - first);
   const std::size_t columns = std::min(slots, band.columns - std::min(first, band.columns));
-  for (std::size_t block = 0; block < blocks && columns > 0; ++block) {
-    table.getColumns(block * kDegree, kDegree, band.firstColumn + first, columns, scratch.columns[0],
-                     Polynomials<std::int16_t>::kStride);
-    const std::size_t term = block % ring::kMostTerms;
-    const bool isLast = block + 1 == blocks;
+  std::array<ring::Factors, kBlocksAtOnce> pairs{};
+  for (std::size_t block = 0; block < blocks && columns > 0; block += kBlocksAtOnce) {
+    const std::size_t count = std::min(kBlocksAtOnce, blocks - block);
+    for (std::size_t at = 0; at < count; ++at) {
+      table.getColumns((block + at) * kDegree, kDegree, band.firstColumn + first, columns,
+                       scratch.columns[at * kColumnsAtOnce], Polynomials<std::int16_t>::kStride);
+    }
+    const std::size_t terms = block % ring::kMostTerms;
+    const bool isLast = block + count == blocks;
     for (std::size_t column = 0; column < columns; ++column) {
       double* hint = hints_.at(first + column);
-      double* sum = &scratch.sums[column * ring::kSpectrumValues];
-      coefficients::mirror(scratch.columns[column], scratch.small.data());
-      ring::addProduct(scratch.small.data(), blockValues_[block].data(), scratch.values.data(), sum,
-                       termAt(term));
-      if (!isLast && term + 1 < ring::kMostTerms) {
+      // One pass needs no sum to outlast its column, and then they share one, which stays in the cache.
+      double* sum = &scratch.sums[blocks > kBlocksAtOnce ? column * ring::kSpectrumValues : 0];
+      for (std::size_t at = 0; at < count; ++at) {
+        pairs.at(at) = {.small = scratch.columns[(at * kColumnsAtOnce) + column],
+                        .large = blockValues_[block + at].data(),
+                        .scratch = scratch.values[at]};
+      }
+      ring::addProducts(std::span(pairs).first(count), ring::Reading::Mirrored, sum,
+                        terms == 0 ? ring::Term::First : ring::Term::Later);
+      if (!isLast && terms + count < ring::kMostTerms) {
         continue;
       }
       if (block < ring::kMostTerms) {
         ring::finish(sum, hint);
       } else {
-        ring::finish(sum, scratch.values.data());
-        std::transform(hint, hint + kDegree, scratch.values.begin(), hint, std::plus());
+        ring::finish(sum, scratch.values[0]);
+        std::transform(hint, hint + kDegree, scratch.values[0], hint, std::plus());
       }
       if (isLast) {
         coefficients::scale(hint, inverseGroup);
@@ -198,6 +208,12 @@ void Preparer::foldHints(const Band& band, std::uint16_t* common, Scratch& scrat
   for (auto& digits : digits_) {
     std::fill_n(digits[slot], kDegree, 0);
   }
+  std::array<ring::Factors, kDigits> pairs{};
+  for (std::size_t digit = 0; digit < kDigits; ++digit) {
+    pairs.at(digit) = {.small = &scratch.small[digit * kDegree],
+                       .large = keyValues_.at(digit).data(),
+                       .scratch = scratch.values[digit]};
+  }
   // At the top of each step, c is sum + hints_[slot].
   double* sum = scratch.spare;
   alignas(kCacheLineBytes) std::array<std::uint32_t, kDegree> rounded{};
@@ -208,11 +224,9 @@ void Preparer::foldHints(const Band& band, std::uint16_t* common, Scratch& scrat
     point = point * kTauPower % (4 * group);
     slot = slots.at(point / 4);
     for (std::size_t digit = 0; digit < kDigits; ++digit) {
-      const std::int16_t* delta = &scratch.small[digit * kDegree];
-      coefficients::mirror(delta, digits_.at(digit)[slot]);
-      ring::addProduct(delta, keyValues_.at(digit).data(), scratch.values.data(), scratch.sums.data(),
-                       termAt(digit));
+      coefficients::mirror(pairs.at(digit).small, digits_.at(digit)[slot]);
     }
+    ring::addProducts(pairs, ring::Reading::Plain, scratch.sums.data(), ring::Term::First);
     ring::finish(scratch.sums.data(), sum);
   }
   coefficients::rescaleSum(sum, hints_.at(slot), kAnswerWordBits, rounded.data());

@@ -56,10 +56,11 @@ class Preparer {
   struct Scratch {
     Scratch();
 
-    /// A few columns, for one block of rows.
+    /// A few columns, for each of a few blocks of rows.
     Polynomials<std::int16_t> columns;
     AlignedVector<std::int16_t> small;
-    AlignedVector<double> values;
+    /// For each product that is taken at once.
+    Polynomials<double> values;
     /// A spectrum for each of those columns.
     AlignedVector<double> sums;
     /// A polynomial that is in no slot. `split` writes to it, and it then changes places with that slot's.

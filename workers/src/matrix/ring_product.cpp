@@ -45,6 +45,10 @@ constexpr std::size_t kLeastQuarter = kHasSingleStage ? 2 * kLanes : kLanes;
 /// The vectors that go through the in-register stages together, to hide each other's latency.
 constexpr std::size_t kHeld = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 4 : 8;
 
+/// Products are summed over this many points at a time, whose sums and twiddles stay in the first-level
+/// cache.
+constexpr std::size_t kStretch = 256;
+
 struct Complex {
   Real re;
   Real im;
@@ -208,10 +212,12 @@ HWY_INLINE void laneStage(Complex& low, Complex& high, const Complex& twiddle) {
   }
 }
 
-/// The stages that stay in registers. Each vector of the result goes to `emit`, with its place.
+/// The stages that stay in registers, from one point up to another. Each vector of the result goes to `emit`,
+/// with its place.
 template <Direction Way, typename Emit>
-HWY_INLINE void innerStages(const double* values, const Twiddles& twiddles, const Emit& emit) {
-  for (std::size_t first = 0; first < kPoints; first += kHeld * kLanes) {
+HWY_INLINE void innerStages(const double* values, std::size_t from, std::size_t to, const Twiddles& twiddles,
+                            const Emit& emit) {
+  for (std::size_t first = from; first < to; first += kHeld * kLanes) {
     Complex held[kHeld];
     HWY_UNROLL(8)
     for (std::size_t at = 0; at < kHeld; ++at) {
@@ -238,24 +244,23 @@ HWY_INLINE void innerStages(const double* values, const Twiddles& twiddles, cons
   }
 }
 
-/// Transforms the polynomial whose coefficients `read` gives, a vector at a time. It works in `scratch`.
-template <typename Read, typename Emit>
-HWY_INLINE void forward(const Read& read, double* scratch, const Emit& emit) {
-  const Twiddles& twiddles = twiddlesOnce();
+/// All but the inner stages, for the polynomial whose coefficients `read` gives, a vector at a time.
+template <typename Read>
+HWY_INLINE void outerStages(const Read& read, double* values, const Twiddles& twiddles) {
   const auto folded = [&](std::size_t at)
                           HWY_ATTR { return Complex{.re = read(at), .im = read(at + kPoints)}; };
-  twoStages<Direction::Forward>(folded, scratch, kPoints / 4, twiddles);
+  twoStages<Direction::Forward>(folded, values, kPoints / 4, twiddles);
   for (std::size_t quarter = kPoints / 16; quarter >= kLeastQuarter; quarter /= 4) {
-    twoStages<Direction::Forward>(scratch, quarter, twiddles);
+    twoStages<Direction::Forward>(values, quarter, twiddles);
   }
-  innerStages<Direction::Forward>(scratch, twiddles, emit);
 }
 
-/// In place. It undoes `forward` except for a factor of kPoints.
+/// In place. It undoes the forward stages except for a factor of kPoints.
 HWY_NOINLINE void inverse(double* values) {
   const Twiddles& twiddles = twiddlesOnce();
-  innerStages<Direction::Inverse>(
-      values, twiddles, [&](const Complex& value, std::size_t at) HWY_ATTR { store(value, values, at); });
+  innerStages<Direction::Inverse>(values, 0, kPoints, twiddles,
+                                  [&](const Complex& value, std::size_t at)
+                                      HWY_ATTR { store(value, values, at); });
   for (std::size_t quarter = kLeastQuarter; quarter < kPoints; quarter *= 4) {
     twoStages<Direction::Inverse>(values, quarter, twiddles);
   }
@@ -269,26 +274,56 @@ void transformImpl(const std::uint64_t* residues, double* spectrum) {
     digits[at] = (value - (high * kDigitBase)) / kPoints;
     digits[kDegree + at] = high / kPoints;
   }
+  const Twiddles& twiddles = twiddlesOnce();
   for (std::size_t start = 0; start < 2 * kDegree; start += kDegree) {
-    forward([&](std::size_t at) HWY_ATTR { return hn::Load(Reals(), digits + start + at); }, spectrum + start,
-            [&](const Complex& value, std::size_t at) HWY_ATTR { store(value, spectrum + start, at); });
+    double* values = spectrum + start;
+    outerStages([&](std::size_t at) HWY_ATTR { return hn::Load(Reals(), digits + start + at); }, values,
+                twiddles);
+    innerStages<Direction::Forward>(values, 0, kPoints, twiddles,
+                                    [&](const Complex& value, std::size_t at)
+                                        HWY_ATTR { store(value, values, at); });
   }
 }
 
-void addRingProductImpl(const std::int16_t* coefficients, const double* factor, double* scratch, double* sum,
-                        ring::Term term) {
-  const auto read = [&](std::size_t at) HWY_ATTR {
-    const auto small = hn::LoadU(hn::Rebind<std::int16_t, Reals>(), coefficients + at);
-    return hn::PromoteTo(Reals(), hn::PromoteTo(hn::Rebind<std::int32_t, Reals>(), small));
-  };
-  forward(read, scratch, [&](const Complex& value, std::size_t at) HWY_ATTR {
-    HWY_UNROLL(2)
-    for (std::size_t digit = 0; digit < 2; ++digit) {
-      const std::size_t place = at + (digit * kPoints);
-      const Complex product = times(value, load(factor, place));
-      store(term == ring::Term::First ? product : plus(load(sum, place), product), sum, place);
+/// At a root of unity, f(1 / X) is the conjugate of f(X).
+template <ring::Reading How>
+HWY_INLINE void addStretch(const ring::Factors& pair, std::size_t from, const Twiddles& twiddles, double* sum,
+                           bool isFirst) {
+  const double* large = pair.large;
+  innerStages<Direction::Forward>(
+      pair.scratch, from, from + kStretch, twiddles, [&](const Complex& value, std::size_t at) HWY_ATTR {
+        HWY_UNROLL(2)
+        for (std::size_t digit = 0; digit < 2; ++digit) {
+          const std::size_t place = at + (digit * kPoints);
+          const Complex factor = load(large, place);
+          const Complex product =
+              How == ring::Reading::Plain ? times(factor, value) : timesConjugate(factor, value);
+          store(isFirst ? product : plus(load(sum, place), product), sum, place);
+        }
+      });
+}
+
+void addProductsImpl(std::span<const ring::Factors> pairs, ring::Reading reading, double* sum,
+                     ring::Term term) {
+  const Twiddles& twiddles = twiddlesOnce();
+  for (const ring::Factors& pair : pairs) {
+    const auto read = [coefficients = pair.small](std::size_t at) HWY_ATTR {
+      const auto small = hn::LoadU(hn::Rebind<std::int16_t, Reals>(), coefficients + at);
+      return hn::PromoteTo(Reals(), hn::PromoteTo(hn::Rebind<std::int32_t, Reals>(), small));
+    };
+    outerStages(read, pair.scratch, twiddles);
+  }
+  for (std::size_t from = 0; from < kPoints; from += kStretch) {
+    bool isFirst = term == ring::Term::First;
+    for (const ring::Factors& pair : pairs) {
+      if (reading == ring::Reading::Plain) {
+        addStretch<ring::Reading::Plain>(pair, from, twiddles, sum, isFirst);
+      } else {
+        addStretch<ring::Reading::Mirrored>(pair, from, twiddles, sum, isFirst);
+      }
+      isFirst = false;
     }
-  });
+  }
 }
 
 /// low + high * kDigitBase mod q, from two values that are within a half of those integers.
@@ -318,16 +353,15 @@ HWY_AFTER_NAMESPACE();
 namespace sotto {
 
 HWY_EXPORT(transformImpl);
-HWY_EXPORT(addRingProductImpl);
+HWY_EXPORT(addProductsImpl);
 HWY_EXPORT(finishImpl);
 
 void ring::transform(const std::uint64_t* residues, double* spectrum) {
   HWY_DYNAMIC_DISPATCH(transformImpl)(residues, spectrum);
 }
 
-void ring::addProduct(const std::int16_t* coefficients, const double* factor, double* scratch, double* sum,
-                      Term term) {
-  HWY_DYNAMIC_DISPATCH(addRingProductImpl)(coefficients, factor, scratch, sum, term);
+void ring::addProducts(std::span<const Factors> pairs, Reading reading, double* sum, Term term) {
+  HWY_DYNAMIC_DISPATCH(addProductsImpl)(pairs, reading, sum, term);
 }
 
 void ring::finish(double* sum, double* polynomial) { HWY_DYNAMIC_DISPATCH(finishImpl)(sum, polynomial); }

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "shared/native/parameters.h"
 
@@ -19,13 +20,23 @@ inline constexpr std::size_t kMostTerms = 64;
 /// Makes the spectrum of a large factor, from its N residues.
 void transform(const std::uint64_t* residues, double* spectrum);
 
-/// Whether a product starts a sum, whatever that held before, or is added to it.
+/// Whether products start a sum, whatever that held before, or are added to it.
 enum class Term : std::uint8_t { First, Later };
 
-/// Puts coefficients * factor into the spectrum `sum`, for coefficients from -128 to 128. `scratch` is N
-/// doubles, which are overwritten.
-void addProduct(const std::int16_t* coefficients, const double* factor, double* scratch, double* sum,
-                Term term);
+/// Whether a small factor f stands for f(X) or for f(1 / X).
+enum class Reading : std::uint8_t { Plain, Mirrored };
+
+struct Factors {
+  /// N coefficients from -128 to 128.
+  const std::int16_t* small;
+  /// A spectrum.
+  const double* large;
+  /// N doubles, which are overwritten.
+  double* scratch;
+};
+
+/// Puts the products of one or more pairs of factors into the spectrum `sum`. A few at once cost less each.
+void addProducts(std::span<const Factors> pairs, Reading reading, double* sum, Term term);
 
 /// Writes the polynomial that `sum` stands for, with values below 2^43 in magnitude. It overwrites `sum`.
 void finish(double* sum, double* polynomial);
