@@ -1,7 +1,7 @@
 /** Group conversations. Only the first person knows everyone. */
 import { Room } from '@sotto/shared/messages/room';
 import { expect, test } from 'vitest';
-import { allAre, breaking, conversation, heard, say, scene, thread } from './scene.ts';
+import { allAre, breaking, conversation, heard, say, scene, states, thread } from './scene.ts';
 
 async function group(names, options) {
   const stage = await scene(names, options);
@@ -116,6 +116,55 @@ test('what waits for a roster that never comes goes under the next keys', async 
   await say(bo, id, 'afterwards');
   await until('delivery', () => allAre('delivered', bo, id));
   expect(await heard(ada, id)).toEqual(['meanwhile', 'afterwards']);
+});
+
+test('a roster that comes after its messages have moved on holds nobody up', async () => {
+  const { people, until, id } = await group(['Ada', 'Bo']);
+  const [ada, bo] = people;
+  const held = {};
+  breaking(Room, 'takeRoster', (take, [channel, roster]) => {
+    if (channel.state.seat === 0 || roster.name === 'Last') take(channel, roster);
+    else held[roster.name] = () => take(channel, roster);
+  });
+  const rename = (name) => ada.engine.messages.changeRoom(id, name, [ada.idOf(bo)]);
+  await rename('Late');
+  await until('the first key', () => held.Late);
+  await say(bo, id, 'meanwhile');
+  await rename('Lost');
+  await until('the second key', () => held.Lost);
+  held.Late();
+  await rename('Last');
+  await until('delivery', () => allAre('delivered', bo, id));
+  expect(await heard(ada, id)).toEqual(['meanwhile']);
+});
+
+test('a message is given up once all for whom it was written have been removed', async () => {
+  const { people, until, rounds } = await scene(['Ada', 'Bo', 'Cy']);
+  const [ada, bo, cy] = people;
+  bo.vanish();
+  const id = await ada.engine.messages.createRoom('Allotment', [ada.idOf(bo)]);
+  await say(ada, id, 'for Bo '.repeat(2000));
+  await rounds(3);
+  await ada.engine.messages.changeRoom(id, 'Allotment', [ada.idOf(cy)]);
+  await until('the group', () => status(cy, id) === 'open');
+  expect(await states(ada, id)).toEqual(['unconfirmed']);
+});
+
+test('a message is given up if the group ends before its roster comes', async () => {
+  const { people, until, rounds, id } = await group(['Ada', 'Bo']);
+  const [ada, bo] = people;
+  breaking(
+    Room,
+    'takeRoster',
+    (take, [channel, roster]) => channel.state.seat === 0 && take(channel, roster),
+  );
+  await ada.engine.messages.changeRoom(id, 'Lost', [ada.idOf(bo)]);
+  await until('the key', () => status(bo, id) === 'joining');
+  await say(bo, id, 'meanwhile');
+  await ada.engine.messages.leaveRoom(id);
+  await until('the end', () => status(bo, id) === 'ended');
+  await rounds(2);
+  expect(await states(bo, id)).toEqual(['unconfirmed']);
 });
 
 test('a member can leave, and the group ends when its owner does', async () => {

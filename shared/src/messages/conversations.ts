@@ -16,6 +16,8 @@ const MAX_UNDELIVERED = 1000;
 export interface Pace {
   /** The time that a piece takes, at best. */
   readonly pieceMs: number;
+  /** The conversation in which nothing moves until the user writes there. */
+  readonly pausedId: string | undefined;
   secured(sourceId: string, seq: number): boolean;
 }
 
@@ -53,9 +55,7 @@ export class Conversations {
 
   /** Keeps what is still on its way. */
   clear(id: string, pace: Pace): void {
-    const underway = new Set(
-      this.#channels(id).flatMap(({ state }) => state.outbox.map((entry) => entry.messageId)),
-    );
+    const underway = new Set(this.#underway(id));
     this.#context.history.erase(id, (message) =>
       message.state === 'arriving' ? !this.#incoming(message, pace) : !underway.has(message.id),
     );
@@ -95,6 +95,11 @@ export class Conversations {
     return this.#rooms.get(id)?.channels ?? this.#pairs.of(id);
   }
 
+  /** The ids of the messages in a conversation's outboxes. */
+  #underway(id: string): string[] {
+    return this.#channels(id).flatMap(({ state }) => state.outbox.flatMap((entry) => entry.messageId ?? []));
+  }
+
   #writable(id: string, { body }: Entry): Channel {
     const room = this.#rooms.get(id);
     const channel = room ? room.channels.at(-1) : this.#pairs.of(id)[0];
@@ -130,7 +135,8 @@ export class Conversations {
     return { ...message, state, ...named, ...(progress && { progress }) };
   }
 
-  #outgoing(id: string, { pieceMs, secured }: Pace): Map<string, Outgoing> {
+  #outgoing(id: string, { pieceMs, pausedId, secured }: Pace): Map<string, Outgoing> {
+    if (id === pausedId) return new Map(this.#underway(id).map((each) => [each, { state: 'paused' }]));
     const outgoing = new Map<string, Outgoing>();
     const reachable = !this.#visits.replyWaiting(id, secured);
     for (const channel of this.#channels(id)) {

@@ -123,9 +123,10 @@ export class Messenger {
   }
 
   get pace(): Pace {
-    const { head, history, sources } = this.parts;
+    const { head, history, sources, pausedId } = this.parts;
     const cycle = head.strict ? history.cycle : undefined;
-    return { pieceMs: this.#visitMs * (cycle ?? 1), secured: this.#scheduler.secured(sources, cycle) };
+    const secured = this.#scheduler.secured(sources, cycle);
+    return { pieceMs: this.#visitMs * (cycle ?? 1), pausedId, secured };
   }
 
   setOnline(credentials: Credentials | undefined): void {

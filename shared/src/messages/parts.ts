@@ -17,7 +17,7 @@ import type { Records } from './store.ts';
 import type { Feed, Source } from './streams.ts';
 import { Visits } from './visits.ts';
 
-/** How long Echo's channel is served after the user has written to it. The largest file takes a third of that. */
+/** How long Echo's channel is served after the user has written to it. By default the largest file takes a third of that. */
 export const ECHO_AWAKE_MS = 60 * 60_000;
 
 export interface PartsPorts extends Pick<Context, 'touched' | 'background'> {
@@ -104,15 +104,19 @@ export class Parts {
 
   /**
    * The server can write as Echo, and would sense the user's other conversations from how soon it is answered. So
-   * Echo gets no reads and no deposits but at the user's wish.
+   * Echo gets no reads and no deposits but at the user's wish. This is its id while it gets none.
    */
-  get #served(): Channel[] {
+  get pausedId(): string | undefined {
     const { keeper, nowMs } = this.#context;
     const echo = keeper.vault.contacts.find((contact) => contact.echo);
     const written =
       echo && this.history.of(echo.id).findLast(({ author, kind }) => !author && kind !== 'notice');
-    const isAwake = written && nowMs < written.timeMs + ECHO_AWAKE_MS;
-    return this.channels.filter(({ state }) => isAwake || state.conversationId !== echo?.id);
+    return written && nowMs < written.timeMs + ECHO_AWAKE_MS ? undefined : echo?.id;
+  }
+
+  get #served(): Channel[] {
+    const { pausedId } = this;
+    return this.channels.filter(({ state }) => state.conversationId !== pausedId);
   }
 
   /** Call it at the start, and whenever the vault has changed. */

@@ -114,6 +114,12 @@ export class RoomChannel extends Channel<RoomChannelState> {
     return withdrawn;
   }
 
+  override surrender(): Entry[] {
+    // None of it has gone out, so a later epoch must not have its readers wait for it, should the roster yet come.
+    if (this.state.seats === 0) this.state.written = 0;
+    return super.surrender();
+  }
+
   override offers(): Offer[] {
     return this.state.seats > 0 ? super.offers() : [];
   }

@@ -105,9 +105,10 @@ export class Room {
         index < this.channels.length - MAX_EPOCHS,
     );
     for (const channel of this.channels) {
-      const stuck = isMute(channel) || expired.includes(channel);
-      if (channel === newest || !stuck || channel.state.outbox.length === 0) continue;
-      newest?.enqueue(channel.surrender().filter(({ messageId }) => messageId));
+      if (channel.state.outbox.length === 0) continue;
+      if (this.#isHopeless(channel)) channel.surrender();
+      else if (channel !== newest && (isMute(channel) || expired.includes(channel)))
+        newest?.enqueue(channel.surrender().filter(({ messageId }) => messageId));
     }
     this.#drop(expired);
   }
@@ -142,6 +143,12 @@ export class Room {
   changed(): void {
     this.#host.records.put(`room/${this.state.id}`, this.state);
     this.#host.touched(this.state.id);
+  }
+
+  /** All for whom it was written have gone, or the group has ended with no epoch in which to send it. */
+  #isHopeless(channel: RoomChannel): boolean {
+    if (channel !== this.channels.at(-1)) return channel.state.seats > 0 && channel.state.peers.length === 0;
+    return isMute(channel) && this.state.standing === 'ended';
   }
 
   #drop(channels: readonly RoomChannel[]): void {

@@ -1,12 +1,18 @@
 /** One message, with its time and how far it has got. What people write is only ever set as text. */
 import type { MessageView } from '@sotto/shared/messages/view';
-import { Check, CheckCheck, CircleAlert, Clock } from 'lucide-preact';
+import { Check, CheckCheck, CircleAlert, CirclePause, Clock } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { formatTime } from '../format.ts';
 import { Attachment } from './attachment.tsx';
 import { isOwn, progressLabel, STATE_MEANINGS, stateLabel } from './wording.ts';
 
-const STATE_ICONS = { waiting: Clock, sent: Check, delivered: CheckCheck, unconfirmed: CircleAlert } as const;
+const STATE_ICONS = {
+  waiting: Clock,
+  sent: Check,
+  delivered: CheckCheck,
+  unconfirmed: CircleAlert,
+  paused: CirclePause,
+} as const;
 
 interface BubbleProps {
   readonly message: MessageView;

@@ -10,6 +10,7 @@ export const STATE_MEANINGS = {
   delivered: 'It has reached their device. Nobody is told when a message is read.',
   unconfirmed:
     'The group changed before everyone had it. It may not have arrived, and is no longer being sent.',
+  paused: 'Your conversation with Echo rests an hour after you last wrote. Write again, and it goes on.',
 } as const;
 
 export function isOwn(message: MessageView): message is MessageView & { state: keyof typeof STATE_MEANINGS } {
@@ -19,6 +20,7 @@ export function isOwn(message: MessageView): message is MessageView & { state: k
 export function stateLabel({ state, deliveredTo }: MessageView): string {
   if (state === 'delivered') return 'Delivered';
   if (state === 'unconfirmed') return 'Not confirmed';
+  if (state === 'paused') return 'Paused';
   const label = state === 'waiting' ? 'Waiting' : 'Sent';
   return deliveredTo?.count ? `${label} · delivered to ${deliveredTo.count} of ${deliveredTo.of}` : label;
 }
