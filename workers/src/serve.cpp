@@ -37,6 +37,7 @@ void serve(int input, int output, int trayFile) {
     if (writer.isHolding() && !tray.hasMore() && !reader.hasMore()) {
       writer.flush();
     }
+    const std::size_t keptBefore = reader.keptBytes();
     std::optional<Frame> request;
     try {
       if (tray.hasMore()) {
@@ -65,9 +66,10 @@ void serve(int input, int output, int trayFile) {
     }
     // Room that the rows needed will be needed for the next rows, so a refused query doesn't free it for
     // others.
-    const bool keepsRoom = setsQuery && request->body.size() < reader.keptBytes();
-    // Nor is room kept for a batch of reads that was too long for the tray.
-    const bool isOutsize = isOneShot && request->body.size() > kTrayBytes;
+    const bool tookRoom = reader.keptBytes() > keptBefore;
+    const bool keepsRoom = (setsQuery || isOneShot) && !tookRoom;
+    // Nor is new room kept for a batch of reads that was too long for the tray.
+    const bool isOutsize = isOneShot && tookRoom && request->body.size() > kTrayBytes;
     if ((!worker.handle(*request) && !keepsRoom) || isOutsize) {
       reader.release();
     }

@@ -47,6 +47,8 @@ TEST_P(Memory, SkipsAFrameThatDoesNotFitAndGoesOn) {
 
 TEST_P(Memory, RecoversWhereverItRunsOut) {
   std::vector<Message> requests = opening();
+  const Buffer once = randomQuery(GetParam(), kRows, kWidth);
+  requests.push_back(request(AnswerOnce, {1, kRows, static_cast<std::uint32_t>(once.size())}, once));
   requests.push_back(request(Answer, {1, 0}));
   requests.erase(requests.begin());
   Buffer parts;
