@@ -16,9 +16,10 @@ async function startSmallPool(): Promise<TestPool & { expectOneWarningAndNoResta
     expect(warnings).toEqual([expect.stringMatching(OVER_LIMIT)]);
     expect(pool.pids).toEqual(pids);
     if (process.platform !== 'linux') return;
-    const peakKib = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pids[0]}/status`, 'utf8'))?.[1]);
-    // The program, its libraries and its stack come on top of the limit.
-    expect(peakKib / 1024).toBeLessThan(LIMIT_MIB + 16);
+    const status = readFileSync(`/proc/${pids[0]}/status`, 'utf8');
+    const mibOf = (name: string): number => Number(new RegExp(`${name}:\\s*(\\d+)`).exec(status)?.[1]) / 1024;
+    // The tray, the program, its libraries and its stack come on top of the limit.
+    expect(mibOf('VmHWM') - mibOf('RssShmem')).toBeLessThan(LIMIT_MIB + 16);
   };
   return { pool, warnings, expectOneWarningAndNoRestart };
 }
