@@ -1,5 +1,5 @@
 /**
- * Records when the uploads of two real browsers arrive, an honest and a leaky one, which take turns to call Echo.
+ * Records when the uploads of two real browsers of one kind arrive, while they take turns to call Echo.
  *
  * Each is compared with itself, and a block is a turn of each, in random order. One call is always going on.
  * So neither the browser, the moment nor the machine's load says whether a client is talking.
@@ -34,14 +34,12 @@ interface Subject {
   readonly tap: Wiretap;
 }
 
-export type Trial = Record<'honest' | 'leaky', Window[]>;
-
 export interface TrialOptions {
   readonly blocks: number;
   /** In each turn. Each is one window. */
   readonly rounds: number;
-  /** The most by which the leaky client is late. */
-  readonly leakMs: number;
+  /** Makes both clients leaky: late by up to this much in a call. */
+  readonly leakMs?: number;
 }
 
 interface Turn {
@@ -104,16 +102,16 @@ export async function runTrial(
   cast: Cast,
   { blocks, rounds, leakMs }: TrialOptions,
   progress: (message: string) => void = () => undefined,
-): Promise<Trial> {
+): Promise<Window[]> {
   const { url } = await cast.server();
-  const honest = await subject(cast, url, 'a');
-  const leaky = await subject(cast, url, 'b', lateInCalls(leakMs));
+  const patch = leakMs === undefined ? undefined : lateInCalls(leakMs);
+  const pair = [await subject(cast, url, 'a', patch), await subject(cast, url, 'b', patch)];
   const turns: Turn[] = [];
   for (let block = 0; block < blocks; block++) {
     progress(`Block ${block + 1} of ${blocks}`);
-    for (const talking of Math.random() < 0.5 ? [honest, leaky] : [leaky, honest]) {
+    for (const talking of Math.random() < 0.5 ? pair : pair.toReversed()) {
       turns.push({ block, talking, fromTick: await talk(talking.user, block === 0, rounds) });
     }
   }
-  return { honest: windowsOf(honest, turns, rounds), leaky: windowsOf(leaky, turns, rounds) };
+  return pair.flatMap((one) => windowsOf(one, turns, rounds));
 }

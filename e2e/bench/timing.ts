@@ -3,9 +3,10 @@ import { percentile } from '../audio/percentile.ts';
 import { Cast } from '../support/cast.ts';
 import type { Benchmark, Figure } from './report.ts';
 import { classify, type Window } from './timing-classifier.ts';
-import { runTrial } from './timing-trial.ts';
+import { runTrial, type TrialOptions } from './timing-trial.ts';
 
-const TRIAL = { blocks: 6, rounds: 5, leakMs: 10 } as const;
+const TRIAL = { blocks: 6, rounds: 5 } as const;
+const LEAK_MS = 10;
 
 /** How far uploads were from the median of their window. */
 function jitterMs(windows: readonly Window[], percent: number): number {
@@ -34,20 +35,26 @@ function figuresOf(name: string, who: string, windows: readonly Window[]): Figur
   ];
 }
 
-export const run: Benchmark = async (progress) => {
+/** Each kind has the machine to itself, or one kind's calls would show in the other's idle times. */
+async function alone(options: TrialOptions, progress: (message: string) => void): Promise<Window[]> {
   const cast = new Cast();
   try {
-    const { honest, leaky } = await runTrial(cast, TRIAL, progress);
-    return [
-      {
-        name: 'windows',
-        value: honest.length,
-        meaning: 'Of one round, for each kind of client; half are talking',
-      },
-      ...figuresOf('honest', "Sotto's client", honest),
-      ...figuresOf('leaky', `a client that sends up to ${TRIAL.leakMs} ms late in a call`, leaky),
-    ];
+    return await runTrial(cast, options, progress);
   } finally {
     await cast.close();
   }
+}
+
+export const run: Benchmark = async (progress) => {
+  const honest = await alone(TRIAL, progress);
+  const leaky = await alone({ ...TRIAL, leakMs: LEAK_MS }, progress);
+  return [
+    {
+      name: 'windows',
+      value: honest.length,
+      meaning: 'Of one round, for each kind of client; half are talking',
+    },
+    ...figuresOf('honest', "Sotto's client", honest),
+    ...figuresOf('leaky', `a client that sends up to ${LEAK_MS} ms late in a call`, leaky),
+  ];
 };
