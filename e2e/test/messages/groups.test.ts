@@ -1,4 +1,5 @@
 /** Group conversations. Only the first person knows everyone. */
+import { DAY_MS } from '@sotto/shared/contacts/chain';
 import { Room } from '@sotto/shared/messages/room';
 import { expect, test } from 'vitest';
 import { allAre, breaking, conversation, heard, say, scene, states, thread } from './scene.ts';
@@ -165,6 +166,42 @@ test('a message is given up if the group ends before its roster comes', async ()
   await until('the end', () => status(bo, id) === 'ended');
   await rounds(2);
   expect(await states(bo, id)).toEqual(['unconfirmed']);
+});
+
+test('what a member misses for 16 changes is given up, reaches no newcomer, and holds nothing up', async () => {
+  const { people, until } = await scene(['Ada', 'Bo', 'Cy']);
+  const [ada, bo, cy] = people;
+  const id = await ada.engine.messages.createRoom('Allotment', [ada.idOf(bo)]);
+  await until('the group', () => status(bo, id) === 'open');
+  bo.vanish();
+  await say(ada, id, 'before Cy');
+  for (let change = 1; change <= 16; change++) {
+    expect(await states(ada, id)).not.toContain('unconfirmed');
+    await ada.engine.messages.changeRoom(id, `Change ${change}`, [ada.idOf(bo), ada.idOf(cy)]);
+  }
+  await say(ada, id, 'after Cy');
+  bo.reload();
+  await until('delivery', async () => (await states(ada, id))[1] === 'delivered', 600);
+  expect((await states(ada, id))[0]).toBe('unconfirmed');
+  expect([await heard(bo, id), await heard(cy, id)]).toEqual([['after Cy'], ['after Cy']]);
+});
+
+test('a member who comes back after an epoch has expired does not wait for its messages', async () => {
+  const { people, until, rounds, skip, id } = await group(['Ada', 'Bo']);
+  const [ada, bo] = people;
+  bo.vanish();
+  await say(ada, id, 'missed');
+  await ada.engine.messages.changeRoom(id, 'Later', [ada.idOf(bo)]);
+  skip(31 * DAY_MS);
+  ada.reload();
+  await rounds(3);
+  await say(ada, id, 'welcome back');
+  bo.reload();
+  await until('delivery', async () => (await states(ada, id))[1] === 'delivered', 200);
+  expect([await states(ada, id), await heard(bo, id)]).toEqual([
+    ['unconfirmed', 'delivered'],
+    ['welcome back'],
+  ]);
 });
 
 test('a member can leave, and the group ends when its owner does', async () => {

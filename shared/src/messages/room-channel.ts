@@ -27,7 +27,7 @@ export interface RoomChannelState extends ChannelState {
   seats: number;
   /** The messages that we have written in this epoch, and those of the last one before it that had any. */
   written: number;
-  readonly follows: Pick<Envelope, 'epoch' | 'earlier'>;
+  follows: Pick<Envelope, 'epoch' | 'earlier'>;
   /** We may have missed pieces for good, so later epochs don't wait for this one. */
   stale: boolean;
   supersededAtMs?: number;
@@ -101,6 +101,13 @@ export class RoomChannel extends Channel<RoomChannelState> {
   keepOnly(kept: (id: string) => boolean): void {
     this.state.peers = this.state.peers.filter(({ id }) => kept(id));
     this.settle();
+  }
+
+  /** Readers no longer wait for our messages of `epoch`. */
+  stopFollowing(epoch: number): void {
+    if (this.state.follows.epoch !== epoch) return;
+    this.state.follows = { epoch: 0, earlier: 0 };
+    this.changed();
   }
 
   override enqueue(entries: readonly Entry[]): void {

@@ -95,22 +95,26 @@ export class Room {
     this.changed();
   }
 
-  /** Hands the newest epoch what earlier ones can no longer deliver. The readers know a message by its id. */
+  /**
+   * Hands the newest epoch what mute ones hold; the readers know a message by its id. What an expired epoch holds is
+   * given up, since it would come out of order, and reach those who have joined since.
+   */
   tidy(): void {
     const newest = this.channels.at(-1);
+    for (const channel of this.channels) {
+      if (channel.state.outbox.length === 0) continue;
+      if (this.#isHopeless(channel)) channel.surrender();
+      else if (channel !== newest && isMute(channel))
+        newest?.enqueue(channel.surrender().filter(({ messageId }) => messageId));
+    }
     const expiredMs = this.#host.nowMs - RETENTION_DAYS * DAY_MS;
     const expired = this.channels.filter(
       ({ state }, index) =>
         (state.supersededAtMs ?? Number.POSITIVE_INFINITY) < expiredMs ||
         index < this.channels.length - MAX_EPOCHS,
     );
-    for (const channel of this.channels) {
-      if (channel.state.outbox.length === 0) continue;
-      if (this.#isHopeless(channel)) channel.surrender();
-      else if (channel !== newest && (isMute(channel) || expired.includes(channel)))
-        newest?.enqueue(channel.surrender().filter(({ messageId }) => messageId));
-    }
     this.#drop(expired);
+    for (const { state } of expired) for (const channel of this.channels) channel.stopFollowing(state.epoch);
   }
 
   /** After an import nothing more may be written under the keys that came with it. */

@@ -38,7 +38,7 @@ export interface MessageView {
   /**
    * `waiting`: some of it is only on this device, and goes while the user is online. `sent`: the server holds it, so
    * the user may leave. `delivered`: every recipient's device has it. `unconfirmed`: it is no longer being sent, as
-   * the user or its recipients have left the group. `paused`: it is for Echo, and goes on with the next that the user
+   * its group has changed too much. `paused`: it is for Echo, and goes on with the next that the user
    * writes there. Others' messages are `arriving` or `received`.
    */
   readonly state: 'waiting' | 'sent' | 'delivered' | 'unconfirmed' | 'paused' | 'arriving' | 'received';

@@ -65,7 +65,8 @@ interface LogProps {
 
 function Log({ messages, inGroup, soughtId }: LogProps): JSX.Element {
   // Nobody is told that they may leave while anything still waits.
-  const toExplain = messages.findLast(({ state }) => state === 'waiting') ?? messages.findLast(isOwn);
+  const toExplain =
+    messages.findLast(({ state }) => state === 'waiting' || state === 'paused') ?? messages.findLast(isOwn);
   const dayOf = (message?: MessageView): string | undefined =>
     message && new Date(message.timeMs).toDateString();
   return (
