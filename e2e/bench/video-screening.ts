@@ -2,6 +2,7 @@
 import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Request } from '@playwright/test';
 import { currentGeneration } from '@sotto/coordinator/video/library/publish';
 import { ensureSampleLibrary, SAMPLES } from '@sotto/coordinator/video/library/samples';
 import { CHUNK_MS } from '@sotto/shared/video/catalogue';
@@ -122,9 +123,11 @@ export async function screen(dir: string, progress: (message: string) => void): 
     progress('Watching');
     const lastNeeded = `?column=${columnsToPlay(0) - 1}`;
     let neededMs = Number.NaN;
-    viewer.page.on('requestfinished', (request) => {
+    const ended = (request: Request): void => {
       if (request.url().endsWith(lastNeeded)) neededMs = performance.now();
-    });
+    };
+    // Chromium can report a reply that was read whole, as a stream, as aborted. A real failure is repeated later.
+    viewer.page.on('requestfinished', ended).on('requestfailed', ended);
     const [soundBefore, startMs] = [crowd.sound, performance.now()];
     const [timed] = await Promise.all([
       viewer.page.evaluate<Omit<Screening, 'firstChunksSeconds' | 'bitsPerSecond' | 'othersPace'>>(STOPWATCH),
