@@ -187,21 +187,26 @@ test('what a member misses for 16 changes is given up, reaches no newcomer, and 
 });
 
 test('a member who comes back after an epoch has expired does not wait for its messages', async () => {
-  const { people, until, rounds, skip, id } = await group(['Ada', 'Bo']);
-  const [ada, bo] = people;
+  const { people, until, rounds, skip, id } = await group(['Ada', 'Bo', 'Cy']);
+  const [ada, bo, cy] = people;
+  const meetAfter = async (days) => {
+    skip(days * DAY_MS);
+    for (const person of [ada, bo]) person.reload();
+    await rounds(40);
+  };
+  cy.vanish();
+  await say(bo, id, 'missed');
   bo.vanish();
-  await say(ada, id, 'missed');
-  await ada.engine.messages.changeRoom(id, 'Later', [ada.idOf(bo)]);
-  skip(31 * DAY_MS);
-  ada.reload();
-  await rounds(3);
-  await say(ada, id, 'welcome back');
-  bo.reload();
-  await until('delivery', async () => (await states(ada, id))[1] === 'delivered', 200);
-  expect([await states(ada, id), await heard(bo, id)]).toEqual([
-    ['unconfirmed', 'delivered'],
-    ['welcome back'],
-  ]);
+  await ada.engine.messages.changeRoom(id, 'Later', [ada.idOf(bo), ada.idOf(cy)]);
+  await meetAfter(2);
+  // Ada renews the key that Cy has not collected, while Bo still has the first epoch. Then that expires.
+  await meetAfter(29);
+  await meetAfter(2);
+  await say(bo, id, 'welcome back');
+  cy.reload();
+  await until('delivery', async () => (await states(bo, id))[1] === 'delivered', 200);
+  expect((await states(bo, id))[0]).toBe('unconfirmed');
+  expect(await heard(cy, id)).toEqual(['welcome back']);
 });
 
 test('a member can leave, and the group ends when its owner does', async () => {
