@@ -101,7 +101,7 @@ export function RoomDialog({ conversation, room }: RoomDialogProps): JSX.Element
       {room.own && !closed ? (
         <RoomForm
           saved={{ name, room }}
-          hint="Someone you add can’t read earlier messages, unless they are still waiting for the group’s keys. Someone you remove can’t read what a member writes once that member has heard of it."
+          hint="Someone you add can’t read earlier messages, except undelivered ones that wait for the group’s new keys. Someone you remove can’t read what a member writes once that member has heard of it."
           onSave={(newName, contactIds) => messages.changeRoom(id, newName, contactIds).then(closeSheet)}
         />
       ) : (
